@@ -87,7 +87,15 @@ class Viewing:
         shown = self.shown
         pupils = self._pupils.run_to(end_ms, moves, shown.frame, self._view.size_deg)
         return Trace(
-            moves, start_ms, end_ms, crowd.glide, pupils, crowd.keys, shown.options, self._zero_ms, shown.info.size
+            moves,
+            start_ms,
+            end_ms,
+            crowd.extrapolation,
+            pupils,
+            crowd.keys,
+            shown.options,
+            self._zero_ms,
+            shown.info.size,
         )
 
     def see(self, shown: Shown) -> None:

@@ -7,7 +7,7 @@ import pytest
 from streamer import Simulator
 from streamer.eyes.samples import KINDS
 from streamer.research import recordings
-from streamer.research.pictures import read_picture
+from streamer.research.stimulus_files import read_picture
 from tests.saliency.scenes import correlation
 from tests.scenes import with_target
 

@@ -15,7 +15,7 @@ from streamer.cli.arguments import (
     asked_options,
     options_and_models,
 )
-from streamer.cli.recorded import with_hint_flags
+from streamer.cli.recording_flags import with_hint_flags
 from streamer.errors import InputError
 from streamer.research.reading.hints import Hints
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from streamer.cli.recorded import with_hint_flags
+from streamer.cli.recording_flags import with_hint_flags
 from streamer.errors import InputError
 from streamer.research.reading.hints import Hints
 
@@ -31,8 +31,8 @@ def fit(
     from streamer.export.replace import replacing, tidy_on_signals
     from streamer.models import shipped_models
     from streamer.research import recordings
-    from streamer.research.fitting.biases import describe
     from streamer.research.fitting.eyes import fit_category
+    from streamer.research.fitting.viewing_biases import describe
 
     found = []
     for source in sources:

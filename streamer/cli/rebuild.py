@@ -10,7 +10,7 @@ import typer
 from streamer.cli.train import require_training_packages
 
 
-class Part(StrEnum):
+class FittedPart(StrEnum):
     """In the order that they build on each other."""
 
     SAMPLES = "samples"
@@ -21,22 +21,22 @@ class Part(StrEnum):
 
 
 _RECIPES = {
-    Part.SAMPLES: "fitting.dynamics",
-    Part.READOUTS: "training.readout",
-    Part.XU2014: "fitting.xu",
-    Part.CLASSIFIER: "fitting.classifier",
-    Part.CATEGORIES: "fitting.built_in",
+    FittedPart.SAMPLES: "fitting.dynamics",
+    FittedPart.READOUTS: "training.readout",
+    FittedPart.XU2014: "fitting.xu",
+    FittedPart.CLASSIFIER: "fitting.classifier",
+    FittedPart.CATEGORIES: "fitting.built_in",
 }
 
 
 def rebuild(
     data: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The folder that holds the data sets.")],
-    only: Annotated[Part | None, typer.Option(help="Fit this part alone.")] = None,
+    only: Annotated[FittedPart | None, typer.Option(help="Fit this part alone.")] = None,
 ) -> None:
     """Fit the shipped tables again on the shipped network, and write them into the package. For maintainers."""
     from streamer.models import ASSETS
 
-    if only in (None, Part.READOUTS):
+    if only in (None, FittedPart.READOUTS):
         require_training_packages()
-    for part in [only] if only else Part:
+    for part in [only] if only else FittedPart:
         import_module(f"streamer.research.{_RECIPES[part]}").rebuild(data, ASSETS)

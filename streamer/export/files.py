@@ -45,7 +45,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Export:
     """One viewing."""
 
     source: str | Path
@@ -114,19 +114,19 @@ def export(
     return outcome
 
 
-def _jobs(spec: str, is_folder: bool, own_outs: dict[Path, str], options: Options) -> list[_Job]:
+def _jobs(spec: str, is_folder: bool, own_outs: dict[Path, str], options: Options) -> list[_Export]:
     if not is_folder:
-        return [_Job(SCENE_CLIP if spec == "scene" else spec, options, own_outs)]
+        return [_Export(SCENE_CLIP if spec == "scene" else spec, options, own_outs)]
     files = plan.inputs_in(Path(spec), list(own_outs))
     outputs = [(plan.outputs_for(files, out, ending), ending) for out, ending in own_outs.items()]
     return [
         # The name numbers the trial, so that a file's gaze stays the same when others are added.
-        _Job(path, options, {paths[number]: ending for paths, ending in outputs}, plan.name_hash(path))
+        _Export(path, options, {paths[number]: ending for paths, ending in outputs}, plan.name_hash(path))
         for number, path in enumerate(files)
     ]
 
 
-def _with_own_regions(jobs: list[_Job], own_regions: Mapping[str, Sequence[Region]]) -> list[_Job]:
+def _with_own_regions(jobs: list[_Export], own_regions: Mapping[str, Sequence[Region]]) -> list[_Export]:
     names = [Path(job.source).name for job in jobs]
     if unknown := set(own_regions) - set(names):
         raise InputError("bad_option", f"regions are given for {min(unknown)!r}, but no input has that name")
@@ -149,7 +149,7 @@ def _open_table(path: Path, content: str, stack: ExitStack) -> _Table:
     return _Table(path, content, TableFile(file, as_csv=path.suffix.lower() == ".csv"))
 
 
-def _export_one(job: _Job, simulator: Simulator, tables: Sequence[_Table], limit_ms: float | None) -> list[Row]:
+def _export_one(job: _Export, simulator: Simulator, tables: Sequence[_Table], limit_ms: float | None) -> list[Row]:
     """Returns the report on its regions."""
     report = RegionReport(job.options.regions, job.options.observers)
     with ExitStack() as drafts, ExitStack() as stack:

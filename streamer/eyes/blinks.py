@@ -3,8 +3,8 @@
 import numpy as np
 
 from streamer.arrays import Floats, Ints
-from streamer.eyes.chance import uniforms
 from streamer.eyes.constants import BLINK_CLOSING_MS, BLINK_LOST_MS, BLINK_OPENING_MS
+from streamer.eyes.random_numbers import uniforms
 
 # The eyes are open for this long after a recording's start and before its end. The smoothing filters of event
 # detectors, such as REMoDNaV's, fail on missing samples there.

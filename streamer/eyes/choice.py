@@ -10,8 +10,8 @@ from streamer.arrays import Floats
 from streamer.eyes import candidates, terms
 from streamer.eyes.biases import AMPLITUDE_BINS, polar_bins, start_cell
 from streamer.eyes.category import Category
-from streamer.eyes.chance import pick
 from streamer.eyes.history import History
+from streamer.eyes.random_numbers import pick
 from streamer.eyes.view import Features, View
 from streamer.options import Options
 

@@ -10,7 +10,6 @@ from streamer.arrays import Floats, Ints
 from streamer.eyes import pursuit
 from streamer.eyes.biases import start_cell
 from streamer.eyes.category import Category
-from streamer.eyes.chance import Purpose, normal_pairs, observer_keys, uniforms
 from streamer.eyes.choice import Chooser
 from streamer.eyes.constants import (
     CATCH_UP_DEG,
@@ -22,14 +21,15 @@ from streamer.eyes.constants import (
 )
 from streamer.eyes.dynamics import fitted_dynamics
 from streamer.eyes.history import History
-from streamer.eyes.kinematics import MOVE, Glide, Moves, aim_at, new_moves, position, vary
+from streamer.eyes.kinematics import MOVE, Extrapolation, Moves, aim_at, new_moves, position, vary_saccades
 from streamer.eyes.plans import PLAN, make_plans
+from streamer.eyes.random_numbers import Purpose, normal_pairs, observer_keys, uniforms
 from streamer.eyes.terms import TRAITS
 from streamer.eyes.view import View
 from streamer.geometry.homography import transform_points
 from streamer.options import Options
 
-_LONGEST_GLIDE_MS = 250.0
+_LONGEST_EXTRAPOLATION_MS = 250.0
 _SHORTEST_FIXATION_MS = 30.0
 _LONGEST_REMEMBERED_MS = (
     1000.0  # an ordered fixation may be far longer than any that the next one's duration was fitted on
@@ -73,7 +73,7 @@ class Crowd:
         self._history = History.opening(np.arange(0), np.zeros((0, 2)))
         self._state = np.zeros(0, _OBSERVER)
         self.moves: Moves = np.zeros(0, MOVE)
-        self.glide = Glide()
+        self.extrapolation = Extrapolation()
         self._pursuing = False
         self._planned_until_ms = 0.0
         self._frame_interval_ms = 1.0
@@ -148,11 +148,11 @@ class Crowd:
 
     def see(self, view: View, t_ms: float) -> None:
         """Takes a new frame: targets move along with it, and the eyes answer what has changed."""
-        elapsed_ms = t_ms - self.glide.start_ms
+        elapsed_ms = t_ms - self.extrapolation.start_ms
         self._frame_interval_ms = max(elapsed_ms, 1.0)
         if self._pursuing or view.map.camera is not None or view.map.flow is not None:
             self._track(view, t_ms, self._frame_interval_ms)
-        self.glide = Glide(t_ms, min(2 * elapsed_ms, _LONGEST_GLIDE_MS))
+        self.extrapolation = Extrapolation(t_ms, min(2 * elapsed_ms, _LONGEST_EXTRAPOLATION_MS))
         if view.map.cut:
             self._notice_cut(view, t_ms)
         else:
@@ -187,13 +187,13 @@ class Crowd:
     def hold_at(self, place: Floats, t_ms: float) -> None:
         """In place of `see` after `send_to`: the eyes answer nothing in the frame, and their target is now here."""
         self.moves["aim"] = self._history.places[:, 0] = place
-        self.glide = Glide(t_ms, 0.0)
+        self.extrapolation = Extrapolation(t_ms, 0.0)
         self.drop_plans()
 
     def leave_ban(self, view: View, t_ms: float) -> Landings | None:
         """Eyes that are in the view's ban, or on their way there, start for somewhere else at once."""
         assert view.ban
-        aim = aim_at(self.moves, np.maximum(self.moves["onset_ms"], t_ms), self.glide)
+        aim = aim_at(self.moves, np.maximum(self.moves["onset_ms"], t_ms), self.extrapolation)
         observer = view.ban.covers(aim).nonzero()[0]
         if not len(observer):
             return None
@@ -211,7 +211,7 @@ class Crowd:
         return self._launch_now(observer, view, t_ms, math.inf)
 
     def eyes(self, t_ms: float) -> Floats:
-        return position(self.moves, t_ms, self.glide)
+        return position(self.moves, t_ms, self.extrapolation)
 
     def _plan(self, observer: Ints, view: View) -> None:
         state = self._state
@@ -230,7 +230,7 @@ class Crowd:
         moves = self.moves[observer]
         in_flight = moves["onset_ms"] > t_ms
         self._numbers[observer] -= in_flight
-        self.moves["aim"][observer] = position(moves, t_ms, self.glide)
+        self.moves["aim"][observer] = position(moves, t_ms, self.extrapolation)
         self.moves["velocity"][observer] = 0
         self._state["launch_ms"][observer] = t_ms
         landings, _ = self._launch(observer, view, longest_ms)
@@ -241,18 +241,18 @@ class Crowd:
         launch_ms, plan = state["launch_ms"], state["next"]
         if view.ban:
             plan["place"] = view.ban.avoided(plan["place"])
-        origin = aim_at(self.moves[observer], launch_ms, self.glide)
+        origin = aim_at(self.moves[observer], launch_ms, self.extrapolation)
         usual_ms = self._chooser.flight_ms(np.hypot(*((plan["place"] - origin) * view.size_deg).T))
         moves = new_moves(observer, launch_ms, launch_ms + usual_ms, origin, plan["place"])
         moves["number"] = self._numbers[observer] + 1
         moves["held_ms"] = launch_ms - self.moves["onset_ms"][observer]
-        vary(moves, self.keys[Purpose.FLIGHT, observer], fitted_dynamics(), longest_ms)
+        vary_saccades(moves, self.keys[Purpose.FLIGHT, observer], fitted_dynamics(), longest_ms)
         onset_ms = moves["onset_ms"]
         saccade_ms = onset_ms - launch_ms
         # The saccade lands where a moving target will be by then, with the eye already at its speed.
         moves["velocity"] = PURSUIT_GAIN * state["next_velocity"]
         if view.ban:
-            moves["velocity"][view.ban.covers(aim_at(moves, onset_ms, self.glide))] = 0
+            moves["velocity"][view.ban.covers(aim_at(moves, onset_ms, self.extrapolation))] = 0
         self.moves[observer] = moves
 
         self._history.arrive(observer, plan["place"])
@@ -261,7 +261,7 @@ class Crowd:
         self._state["current"][observer] = plan
         self._state["launch_ms"][observer] = onset_ms + plan["duration_ms"]
         self._state["planned"][observer] = self._state["catching_up"][observer] = False
-        place = aim_at(moves, onset_ms, self.glide)
+        place = aim_at(moves, onset_ms, self.extrapolation)
         number = self._numbers[observer]
         return Landings(observer, number, place, onset_ms, plan["duration_ms"], saccade_ms, start_cell(origin)), moves
 
@@ -271,7 +271,7 @@ class Crowd:
         camera = view.map.camera
         before = np.concatenate([remembered[:, 0], state["next"]["place"]])
         after = pursuit.followed(before, view, elapsed_ms)
-        moves["aim"] = aim_at(moves, t_ms, self.glide)
+        moves["aim"] = aim_at(moves, t_ms, self.extrapolation)
         if camera is not None:
             remembered[:] = transform_points(camera, remembered)
             if self._chooser.options.has_lens:

@@ -7,7 +7,7 @@ import numpy as np
 from streamer.arrays import Floats
 from streamer.eyes.category import Category
 from streamer.eyes.choice import Chooser
-from streamer.eyes.history import MEMORY, History
+from streamer.eyes.history import HISTORY_LENGTH, History
 from streamer.eyes.terms import TRAITS
 from streamer.eyes.view import View
 from streamer.options import Options
@@ -21,7 +21,7 @@ class Forecast:
 
     def density(self, path: Floats, duration_ms: float) -> Floats:
         """For an average observer who has looked along the (n, 2) `path`, in fractions of the frame."""
-        history = History.along(path[-MEMORY:], np.full(len(path), duration_ms))[-1:]
+        history = History.along(path[-HISTORY_LENGTH:], np.full(len(path), duration_ms))[-1:]
         history.count[:] = len(path) - 1
         chooser = Chooser(self.category, self.options, np.zeros((len(TRAITS), 1)))
         return chooser.density(history, self.view)

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamer.arrays import Floats, Ints
 
-MEMORY = 16
+HISTORY_LENGTH = 16
 
 
 @dataclass
@@ -15,14 +15,14 @@ class History:
     """One row an observer."""
 
     observer: Ints  # (n,)
-    places: Floats  # (n, MEMORY, 2) float32 fractions of the frame, the present fixation first; NaN for none
+    places: Floats  # (n, HISTORY_LENGTH, 2) float32 fractions of the frame, the present fixation first; NaN for none
     count: Ints  # (n,) the present fixation's number in this scene, from 0
     duration_ms: Floats  # (n,) of the latest fixation whose duration is settled; NaN for none
 
     @classmethod
     def opening(cls, observer: Ints, place: Floats) -> Self:
         """Observers who have just been shown a scene."""
-        places = np.full((len(observer), MEMORY, 2), np.nan, np.float32)
+        places = np.full((len(observer), HISTORY_LENGTH, 2), np.nan, np.float32)
         places[:, 0] = place
         return cls(observer, places, np.zeros(len(observer), np.intp), np.full(len(observer), np.nan))
 
@@ -30,8 +30,8 @@ class History:
     def along(cls, path: Floats, duration_ms: Floats, observer: int = 0) -> Self:
         """One row for each fixation of one (n, 2) scanpath, as its observer knew it then."""
         count = np.arange(len(path))
-        padded = np.concatenate([path, np.full((MEMORY, 2), np.nan)]).astype(np.float32)
-        return cls(np.full(len(path), observer), padded[count[:, None] - np.arange(MEMORY)], count, duration_ms)
+        padded = np.concatenate([path, np.full((HISTORY_LENGTH, 2), np.nan)]).astype(np.float32)
+        return cls(np.full(len(path), observer), padded[count[:, None] - np.arange(HISTORY_LENGTH)], count, duration_ms)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

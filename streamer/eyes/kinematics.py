@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.arrays import Floats, Ints
-from streamer.eyes.chance import normal_pairs
 from streamer.eyes.dynamics import Dynamics
+from streamer.eyes.random_numbers import normal_pairs
 
 # A saccade and the fixation after it. Places are fractions of the frame. `aim` is where the eye points, or would if
 # it had landed, at the time of the newest frame. From there it moves on at `velocity`, in frames a millisecond.
@@ -29,7 +29,7 @@ Moves = NDArray[np.void]
 
 
 @dataclass(frozen=True)
-class Glide:
+class Extrapolation:
     """The time for which pursuit goes on after the newest frame. If no other comes, the picture stands still."""
 
     start_ms: float = 0.0
@@ -50,7 +50,7 @@ def new_moves(observer: Ints, launch_ms: Floats, onset_ms: Floats, origin: Float
     return moves
 
 
-def vary(moves: Moves, keys: Ints, dynamics: Dynamics, longest_ms: float = math.inf) -> None:
+def vary_saccades(moves: Moves, keys: Ints, dynamics: Dynamics, longest_ms: float = math.inf) -> None:
     """Gives each saccade a speed profile of its own, and a duration scattered about the one that it has."""
     draws = normal_pairs(keys, moves["number"])
     flight_ms = (moves["onset_ms"] - moves["launch_ms"]) * np.exp(dynamics.duration_spread * draws[:, 0])
@@ -59,9 +59,9 @@ def vary(moves: Moves, keys: Ints, dynamics: Dynamics, longest_ms: float = math.
     moves["profile"][:, 1] = 1 + dynamics.speed_fall
 
 
-def aim_at(moves: Moves, t_ms: Floats | float, glide: Glide) -> Floats:
+def aim_at(moves: Moves, t_ms: Floats | float, extrapolation: Extrapolation) -> Floats:
     """Where the eye points once each move's saccade is over. Pursuit stops at the frame's edge."""
-    moved = moves["aim"] + moves["velocity"] * glide.elapsed_ms(t_ms)[..., None]
+    moved = moves["aim"] + moves["velocity"] * extrapolation.elapsed_ms(t_ms)[..., None]
     return np.minimum(np.maximum(moved, 0), 1)
 
 
@@ -72,9 +72,9 @@ def progress(moves: Moves, t_ms: Floats | float) -> Floats:
     return 1 - (1 - phase ** moves["profile"][..., 0]) ** moves["profile"][..., 1]
 
 
-def position(moves: Moves, t_ms: Floats | float, glide: Glide) -> Floats:
+def position(moves: Moves, t_ms: Floats | float, extrapolation: Extrapolation) -> Floats:
     """Where the eye points during each move, without the small deviations that only the samples show."""
-    return moves["origin"] + (aim_at(moves, t_ms, glide) - moves["origin"]) * progress(moves, t_ms)[..., None]
+    return moves["origin"] + (aim_at(moves, t_ms, extrapolation) - moves["origin"]) * progress(moves, t_ms)[..., None]
 
 
 def move_indices(observer: Ints, launch_ms: Floats, t_ms: Floats, observers: int) -> Ints:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from streamer.arrays import Floats, Ints
-from streamer.eyes.chance import uniforms
 from streamer.eyes.constants import MICROSACCADE_DEG, MICROSACCADE_MS, MICROSACCADE_PAUSE_MS, MICROSACCADE_TILT_DEG
+from streamer.eyes.random_numbers import uniforms
 
 _PAIRS_A_FIXATION = 2**28  # more than the longest fixation can hold
 

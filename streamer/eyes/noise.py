@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamer.arrays import Floats, Ints
-from streamer.eyes.chance import normal_pairs
+from streamer.eyes.random_numbers import normal_pairs
 
 # Of the sets of four spacings that were tried, this one fits the recorded spectrum best.
 NOISE_KNOTS_MS = (2.0, 6.0)

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.arrays import Ints
-from streamer.eyes.chance import uniforms
 from streamer.eyes.choice import Chooser
 from streamer.eyes.constants import LOST_INTEREST_SHARE, REACTION_SPREAD_MS, SACCADE_DELAY_MS
 from streamer.eyes.history import History
+from streamer.eyes.random_numbers import uniforms
 from streamer.eyes.view import View
 
 PLAN = np.dtype(

@@ -3,9 +3,9 @@
 import numpy as np
 
 from streamer.arrays import Floats, Ints
-from streamer.eyes.chance import normal_pairs
 from streamer.eyes.dynamics import REFERENCE_DEG, Dynamics
 from streamer.eyes.kinematics import Moves, progress
+from streamer.eyes.random_numbers import normal_pairs
 
 _LARGEST_DRAW = 2.5  # standard deviations
 _SMALL_DEG = 1.0  # the fit saw no smaller saccades, so below this all deviations shrink with the amplitude

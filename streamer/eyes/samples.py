@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from streamer.arrays import Floats, Ints
 from streamer.eyes import constants, microsaccades
 from streamer.eyes.blinks import lid_closure
-from streamer.eyes.chance import Purpose, normal_pairs
 from streamer.eyes.dynamics import Dynamics, fitted_dynamics
-from streamer.eyes.kinematics import Glide, Moves, aim_at, move_indices, position, progress
+from streamer.eyes.kinematics import Extrapolation, Moves, aim_at, move_indices, position, progress
 from streamer.eyes.noise import DRIFT_KNOTS_MS, NOISE_KNOTS_MS, coloured_noise
 from streamer.eyes.pupil import PupilPath
+from streamer.eyes.random_numbers import Purpose, normal_pairs
 from streamer.eyes.saccade_shape import deviation_deg
 from streamer.options import Options
 
@@ -44,7 +44,7 @@ class Trace:
     moves: list[Moves]  # first each observer's move under way at the start, then the later ones in order
     start_ms: float
     end_ms: float
-    glide: Glide
+    extrapolation: Extrapolation
     pupils: PupilPath
     keys: Ints
     options: Options
@@ -74,13 +74,15 @@ class Trace:
         is_lost = lid == 1
         is_moving = 1000 * np.hypot(*(moves["velocity"] * size_deg).T) > constants.PURSUIT_DPS
         kind = np.zeros(index.shape, np.uint8)
-        kind[is_moving[index] & (self.glide.elapsed_ms(t_ms) < self.glide.duration_ms)] = KINDS.index("pursuit")
+        kind[is_moving[index] & (self.extrapolation.elapsed_ms(t_ms) < self.extrapolation.duration_ms)] = KINDS.index(
+            "pursuit"
+        )
         kind[t_ms < under_way["onset_ms"]] = KINDS.index("saccade")
         kind[is_lost] = KINDS.index("blink")
 
         # What both eyes do together.
-        gaze_deg = (position(under_way, t_ms, self.glide) * size_deg).astype(np.float32)
-        chord_deg = (aim_at(moves, moves["onset_ms"], self.glide) - moves["origin"]) * size_deg
+        gaze_deg = (position(under_way, t_ms, self.extrapolation) * size_deg).astype(np.float32)
+        chord_deg = (aim_at(moves, moves["onset_ms"], self.extrapolation) - moves["origin"]) * size_deg
         shape_keys = keys[Purpose.SACCADE_SHAPE, moves["observer"]]
         gaze_deg += deviation_deg(moves, shape_keys, chord_deg, index, t_ms, self.dynamics, self.options.wobble_gain)
         if self.options.microsaccades_per_s:

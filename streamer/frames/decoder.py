@@ -4,10 +4,10 @@ import av
 from av.container import InputContainer
 
 from streamer.errors import InputError
+from streamer.frames.display_orientation import AS_STORED, Orientation
 from streamer.frames.frame import Frame
 from streamer.frames.limits import MAX_PIXELS, check_size
-from streamer.frames.orientation import AS_STORED, Orientation
-from streamer.frames.video import VideoPicture
+from streamer.frames.video_picture import VideoPicture
 
 SILENCE_S = 5  # a connection that brings nothing for this long is taken to be dead
 SEGMENT_WAIT_S = 30  # but HLS asks for nothing while it waits for the next segment

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from streamer.arrays import Pixels
 from streamer.errors import InputError
-from streamer.frames.files import GLANCE_AREA_PX, FilePicture
+from streamer.frames.image_files import GLANCE_AREA_PX, FilePicture
 from streamer.frames.limits import MAX_IMAGE_BYTES, MAX_PIXELS, check_size
 from streamer.frames.pixels import kept_picture
 from streamer.frames.raw import RAW_ENCODINGS, raw_picture

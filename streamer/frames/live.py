@@ -15,7 +15,7 @@ from streamer.frames.decoder import is_live, open_video
 from streamer.frames.devices import camera_frames, screen_frames
 from streamer.frames.frame import Frame
 from streamer.frames.locations import Location, locate, naming, read_picture
-from streamer.frames.network import NetworkStream
+from streamer.frames.network_stream import NetworkStream
 
 FIRST_RETRY_S = 0.25
 LONGEST_RETRY_S = 4.0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from streamer.errors import InputError
-from streamer.frames.files import is_picture
+from streamer.frames.image_files import is_picture
 
 SCENE_CLIP = Path(__file__).parents[1] / "assets" / "scene.mp4"
 

@@ -14,25 +14,25 @@ from streamer.arrays import Pixels
 from streamer.errors import InputError
 from streamer.frames.clip import Clip, TimedFrame
 from streamer.frames.decoder import is_live, open_video
-from streamer.frames.files import PICTURE_SUFFIXES
 from streamer.frames.frame import Frame
+from streamer.frames.image_files import PICTURE_SUFFIXES
 from streamer.frames.live import LiveSource, SourceState
 from streamer.frames.locations import SCENE_CLIP, Location, locate, naming, read_picture
 
-__all__ = ["PICTURE_SUFFIXES", "SCENE_CLIP", "Shot", "Source", "TimedFrame", "open_source"]
+__all__ = ["PICTURE_SUFFIXES", "SCENE_CLIP", "Source", "SourceFrame", "TimedFrame", "open_source"]
 
 MAX_OUTAGE_S = 30.0
 
 log = logging.getLogger(__name__)
 
 
-class Shot(NamedTuple):
+class SourceFrame(NamedTuple):
     t_ms: float  # from 0; never decreases
     image: Pixels | bytes  # upright BGR; for a picture, the file's bytes
 
 
 class Source:
-    """Read it once, as `Shot`s by iterating over it, or more cheaply with `frames()`.
+    """Read it once, as `SourceFrame`s by iterating over it, or more cheaply with `frames()`.
 
     A file gives every frame. A live source keeps its own pace, and skips to the newest.
     """
@@ -55,8 +55,8 @@ class Source:
         with naming(self._location):
             yield from self._read()
 
-    def __iter__(self) -> Iterator[Shot]:
-        return (Shot(t_ms, frame.bgr(frame.size)) for t_ms, frame in self.frames())
+    def __iter__(self) -> Iterator[SourceFrame]:
+        return (SourceFrame(t_ms, frame.bgr(frame.size)) for t_ms, frame in self.frames())
 
     def stop(self) -> None:
         """Ends the frames of a live source, even while another thread waits for one."""
@@ -72,8 +72,8 @@ class _PictureSource(Source):
         super().__init__(location)
         self._data = read_picture(location)
 
-    def __iter__(self) -> Iterator[Shot]:
-        yield Shot(0.0, self._data)
+    def __iter__(self) -> Iterator[SourceFrame]:
+        yield SourceFrame(0.0, self._data)
 
     def _read(self) -> Iterator[TimedFrame]:
         yield TimedFrame(0.0, Frame.from_file(self._data))

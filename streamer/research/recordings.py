@@ -12,13 +12,19 @@ import pandas as pd
 from streamer.errors import InputError
 from streamer.frames.sources import open_source
 from streamer.research.reading.asc import is_asc, read_asc
+from streamer.research.reading.coordinates import (
+    ENOUGH_TO_JUDGE,
+    Coordinates,
+    coordinates_of,
+    layout_of,
+    refuse_misplaced,
+)
 from streamer.research.reading.detection import detect_fixations
+from streamer.research.reading.fixation_table import AGAIN, fixations_of, samples_of
 from streamer.research.reading.headers import FIXATION_COLUMNS, SAMPLE_COLUMNS, STIMULUS_COLUMNS
 from streamer.research.reading.hints import Hints
-from streamer.research.reading.rows import usable_rows
-from streamer.research.reading.scanpaths import AGAIN, fixations_of, samples_of
-from streamer.research.reading.screen import ENOUGH_TO_JUDGE, Coordinates, coordinates_of, layout_of, refuse_misplaced
-from streamer.research.reading.spreadsheet import Table, read_table
+from streamer.research.reading.row_filter import usable_rows
+from streamer.research.reading.spreadsheet import Spreadsheet, read_table
 
 HELD_OUT_ONE_IN = 6
 USUAL_FPS = 30.0
@@ -130,7 +136,7 @@ def pooled(recordings: Sequence[Recording]) -> list[list[Stimulus]]:
     return [list(joined.values())]
 
 
-def _table(path: Path, hints: Hints) -> tuple[Table, Hints]:
+def _table(path: Path, hints: Hints) -> tuple[Spreadsheet, Hints]:
     columns = SAMPLE_COLUMNS if hints.samples else FIXATION_COLUMNS
     if unknown := set(hints.headers) - set(columns):
         raise InputError("bad_option", f"no column is called {min(unknown)!r}; use {', '.join(columns)}")
@@ -224,7 +230,7 @@ def _amplitudes_deg(stimuli: Sequence[Stimulus]) -> pd.Series:
     return amplitudes[(fixations["index"] > 0) & (fixations.after_gap == 0)]
 
 
-def _refuse_impossible(table: Table, stimuli: Sequence[Stimulus], is_settled: bool) -> None:
+def _refuse_impossible(table: Spreadsheet, stimuli: Sequence[Stimulus], is_settled: bool) -> None:
     places = np.concatenate([one.fixations[["x", "y"]].to_numpy() / (one.width, one.height) for one in stimuli])
     refuse_misplaced(table, places, is_settled)
     amplitudes_deg = _amplitudes_deg(stimuli)

@@ -11,7 +11,7 @@ from streamer.frames.scaling import size_of
 from streamer.geometry.displacement import cell_centres
 from streamer.geometry.orientation import Viewpoint
 from streamer.options import Options
-from streamer.robot.conversation import Conversation, Focus, Situation
+from streamer.robot.conversation import Conversation, Cues, Focus
 from streamer.robot.people import People, Person
 from streamer.robot.posture import Posture
 from streamer.saliency.saliency_map import SaliencyMap
@@ -62,7 +62,7 @@ class Attention:
                 sound_deg = np.array([options.sound_yaw_deg, posture.rest_deg(options)[1]])
                 sound_deg = sound_deg if is_allowed(sound_deg) else None
             gaze_deg = posture.viewpoint.directions(eye)[0] if len(eye) else posture.camera_deg
-            situation = Situation(t_ms, options.conversation or "idle", people, sound_deg, gaze_deg, posture.viewpoint)
+            situation = Cues(t_ms, options.conversation or "idle", people, sound_deg, gaze_deg, posture.viewpoint)
             self.focus = self._conversation.update(situation)
         if self.focus is None and posture.has_turned:
             self.focus = self._look_for_someone(t_ms, people)

@@ -48,7 +48,7 @@ class Focus:
 
 
 @dataclass(frozen=True)
-class Situation:
+class Cues:
     t_ms: float
     role: Role
     people: list[Person]
@@ -69,7 +69,7 @@ class Conversation:
         self._voice: Person | None = None  # stands in for a speaker whose face is not known
         self._addressed: list[Person] = []  # the one addressed longest ago comes first
 
-    def update(self, now: Situation) -> Focus | None:
+    def update(self, now: Cues) -> Focus | None:
         if now.role != self._role:
             self._role = now.role
             self._script = []
@@ -79,7 +79,7 @@ class Conversation:
         {"idle": self._idle, "listening": self._listen, "speaking": self._speak}[now.role](now)
         return self._script[0] if self._script else None
 
-    def _idle(self, now: Situation) -> None:
+    def _idle(self, now: Cues) -> None:
         """The eyes are free, but turn to a new sound, and do not stare."""
         voice = self._voice
         source = self._source_of_sound(now)
@@ -97,7 +97,7 @@ class Conversation:
             self._script = [self._look_away(looked_at, now.t_ms, now)]
             self._partner = None
 
-    def _listen(self, now: Situation) -> None:
+    def _listen(self, now: Cues) -> None:
         speaker = self._source_of_sound(now) or self._likely_speaker(now)
         if speaker is not self._partner:
             self._partner = speaker
@@ -117,7 +117,7 @@ class Conversation:
             ]
         self._script += [Focus(speaker, end_ms), self._look_away(speaker, end_ms, now)]
 
-    def _speak(self, now: Situation) -> None:
+    def _speak(self, now: Cues) -> None:
         """Each listener is looked at in turn."""
         if self._script and self._script[0].person in now.people:
             return
@@ -131,7 +131,7 @@ class Conversation:
         end_ms = now.t_ms + self._contact_ms("speaking")
         self._script = [Focus(listener, end_ms), self._look_away(listener, end_ms, now)]
 
-    def _source_of_sound(self, now: Situation) -> Person | None:
+    def _source_of_sound(self, now: Cues) -> Person | None:
         sound_deg = now.sound_deg
         if sound_deg is None:
             self._voice = None
@@ -145,7 +145,7 @@ class Conversation:
         closest = min(now.people, key=off_deg, default=None)
         return closest if closest and off_deg(closest) <= VOICE_WITHIN_DEG else self._voice
 
-    def _likely_speaker(self, now: Situation) -> Person | None:
+    def _likely_speaker(self, now: Cues) -> Person | None:
         """The map favours a face that talks."""
         best = max(now.people, key=lambda person: (person.in_view, person.interest), default=None)
         if best is None or self._partner is None or self._partner not in now.people:
@@ -153,7 +153,7 @@ class Conversation:
         has_had_a_turn = now.t_ms - self._partner_since_ms >= SHORTEST_TURN_MS
         return best if has_had_a_turn and best.interest > NEW_SPEAKER_RATIO * self._partner.interest else self._partner
 
-    def _look_away(self, person: Person, start_ms: float, now: Situation) -> Focus:
+    def _look_away(self, person: Person, start_ms: float, now: Cues) -> Focus:
         """To a place in view where nobody is, if there is one."""
         steps_deg = self._random.permutation(_WAYS_AWAY) * (person.radius_deg + AWAY_DEG)
         directions_deg = person.direction_deg + steps_deg

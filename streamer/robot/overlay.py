@@ -26,7 +26,7 @@ LARGEST_SHARE = 0.4  # if more of the frame stands still, the poses are wrong or
 SUPPRESSION = 1e-3
 
 
-class Overlay:
+class OverlayDetector:
     def __init__(self) -> None:
         self._gain: Floats | None = None
         self._viewpoint: Viewpoint | None = None

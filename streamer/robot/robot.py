@@ -8,9 +8,9 @@ from streamer.arrays import Floats
 from streamer.frames.frame import Frame
 from streamer.options import Options
 from streamer.robot.attention import Attention, in_conversation
-from streamer.robot.head import Head
+from streamer.robot.head_control import HeadController
 from streamer.robot.order import Order
-from streamer.robot.overlay import Overlay
+from streamer.robot.overlay import OverlayDetector
 from streamer.robot.posture import Posture
 
 
@@ -18,10 +18,10 @@ class Robot:
     """Its directions belong to one frame of reference, so make a new one when the first pose comes."""
 
     def __init__(self, t_ms: float, posture: Posture, options: Options) -> None:
-        self.overlay = Overlay()
+        self.overlay = OverlayDetector()
         self.attention = Attention(options.seed)
         self.is_stale = False
-        self._head = Head(t_ms)
+        self._head = HeadController(t_ms)
         self._t_ms = t_ms
         self._frame_ms = t_ms
         self._has_halted = False

@@ -25,7 +25,7 @@ from streamer.saliency.passes import Passes
 from streamer.saliency.presets import Presets
 from streamer.saliency.readout import Channels
 from streamer.saliency.saliency_map import SaliencyMap
-from streamer.saliency.scene import Scene
+from streamer.saliency.scene_state import Scene
 from streamer.saliency.schedule import REST_MS
 from streamer.saliency.steering import steered
 

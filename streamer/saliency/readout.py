@@ -1,4 +1,4 @@
-"""Makes a map of the channels. All its weights are fitted; `research/training/readout.py` says how.
+"""Makes a map of the channels. All its weights are fitted; `research/training/fit_readout.py` says how.
 
     density = exp(content . a + centre . b + liveliness * gain), scaled to a mean of 1, + capture
 

@@ -12,8 +12,8 @@ from streamer.frames.scaling import Size
 from streamer.geometry.planes import blurred
 from streamer.saliency.itti import PIXEL_CHANNELS, pixel_channels
 from streamer.saliency.network import NetworkOutput
+from streamer.saliency.object_shapes import OBJECT_CHANNELS, Thing, detected_things, plain_things
 from streamer.saliency.saliency_map import ATTRIBUTES
-from streamer.saliency.shapes import OBJECT_CHANNELS, Thing, detected_things, plain_things
 
 SHIPPED = Path(__file__).parent.parent / "assets" / "xu2014.json"
 CHANNELS = PIXEL_CHANNELS + OBJECT_CHANNELS + ATTRIBUTES

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamer.research import recordings
-from streamer.research.pictures import read_picture
+from streamer.research.stimulus_files import read_picture
 from streamer.saliency.classifier import CategoryGuess, Classifier
 from streamer.saliency.network import Network
 

@@ -14,7 +14,7 @@ from streamer.frames.frame import Frame
 from streamer.frames.sources import SCENE_CLIP, open_source
 from streamer.options import Options
 from streamer.research import recordings
-from streamer.research.viewing import shots
+from streamer.research.replay import shots
 from streamer.saliency.content_models import CONTENT_CHANNELS
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from matplotlib.cbook import get_sample_data
 
 from streamer.research import recordings
-from streamer.research.pictures import read_picture
-from streamer.research.scoring import maps
+from streamer.research.scoring import map_metrics
 from streamer.research.scoring.attributes import average_precisions
+from streamer.research.stimulus_files import read_picture
 from streamer.saliency.network import PHOTOGRAPH, SHIPPED, STILL_AREA_PX, WEBPAGE, Network, input_size, input_tensor
 from streamer.saliency.saliency_map import ATTRIBUTES
 
@@ -102,7 +102,7 @@ def test_the_file_is_small_and_names_no_folder():
 @pytest.mark.parametrize(("name", "head", "least"), [("osie", PHOTOGRAPH, 3.3), ("fiwi", WEBPAGE, 1.5)])
 def test_the_maps_predict_people(network, data_dir, name, head, least):
     scores = [
-        maps.nss(np.exp(network(read_picture(one)).log_gaze[head]), maps.points_of(one, one.fixations))
+        map_metrics.nss(np.exp(network(read_picture(one)).log_gaze[head]), map_metrics.points_of(one, one.fixations))
         for one in recordings.load(data_dir / name, "train")
         if one.held_out
     ]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from streamer.geometry.planes import resized
 from streamer.options import ClientObject, Options
 from streamer.research import recordings
-from streamer.research.pictures import read_masks
+from streamer.research.stimulus_files import read_masks
 from streamer.saliency.model import Saliency
 from streamer.saliency.saliency_map import ATTRIBUTES, SaliencyMap
 from streamer.saliency.steering import attribute_gain

@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import arrays
 
 from streamer.saliency.itti import PIXEL_CHANNELS, pixel_channels, promoted
 from streamer.saliency.network import NetworkOutput
+from streamer.saliency.object_shapes import OBJECT_CHANNELS, Thing, detected_things, plain_things, things_in
 from streamer.saliency.saliency_map import ATTRIBUTES
 from streamer.saliency.segments import PLAIN_OBJECTS
-from streamer.saliency.shapes import OBJECT_CHANNELS, Thing, detected_things, plain_things, things_in
 from streamer.saliency.xu import CHANNELS, thing_channels, xu_channels, xu_map
 
 GREY = np.full((256, 384, 3), 120, np.uint8)

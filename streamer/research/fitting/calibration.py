@@ -36,11 +36,11 @@ from streamer.gaze import Gaze
 from streamer.options import Options
 from streamer.research.fitting.moments import MapSource
 from streamer.research.recordings import Stimulus
+from streamer.research.replay import as_recorded, options_for, play_maps, timed_maps
 from streamer.research.saccades import with_opening
-from streamer.research.scoring import maps
+from streamer.research.scoring import map_metrics
 from streamer.research.scoring.saliency import moments
 from streamer.research.scoring.video import togetherness
-from streamer.research.viewing import as_recorded, options_for, play_maps, timed_maps
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets
 
@@ -151,7 +151,7 @@ def _synchrony(clips: Sequence[Stimulus], runs: Sequence[Sequence[Gaze]]) -> Flo
     people, model = [], []
     for clip, gazes in zip(clips, runs, strict=True):
         pairs = [
-            (maps.points_of(clip, under_way)[:_OBSERVERS], gaze.eyes / (gaze.width, gaze.height))
+            (map_metrics.points_of(clip, under_way)[:_OBSERVERS], gaze.eyes / (gaze.width, gaze.height))
             for gaze, under_way in moments(clip, ((gaze.t_ms, gaze) for gaze in gazes))
             if len(under_way) > 1
         ]

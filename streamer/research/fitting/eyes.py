@@ -12,10 +12,10 @@ from streamer.eyes import candidates, terms
 from streamer.eyes.category import Category
 from streamer.eyes.terms import DURATION, OCTAVE, SPAN, TABLES, TRAITS, Axis, Term, Weights
 from streamer.eyes.view import View
-from streamer.research.fitting.biases import fit_biases
 from streamer.research.fitting.calibration import calibrated
-from streamer.research.fitting.logit import Choices, Table
+from streamer.research.fitting.logit import Choices, WeightTable
 from streamer.research.fitting.moments import MapSource, Moments, network_views, stand_in_views
+from streamer.research.fitting.viewing_biases import fit_biases
 from streamer.research.recordings import Stimulus
 from streamer.research.saccades import saccades
 from streamer.saliency.presets import Presets
@@ -90,9 +90,11 @@ class _Evidence:
     def __init__(self, prior: Weights, base: Category, observers: int, pictured: bool) -> None:
         self._base, self._pictured = base, pictured
         self._random = np.random.default_rng(0)
-        tables = {name: Table(axes, prior[name], *_firmness(axes)) for name, axes in TABLES.items()}
-        tables |= {name: Table((Axis(observers, "none"),), np.zeros(observers), 50, 0) for name in TRAITS}
-        tables |= {name: Table(axes, np.zeros([a.size for a in axes]), 0.01, 1) for name, axes in _MAP_TABLES.items()}
+        tables = {name: WeightTable(axes, prior[name], *_firmness(axes)) for name, axes in TABLES.items()}
+        tables |= {name: WeightTable((Axis(observers, "none"),), np.zeros(observers), 50, 0) for name in TRAITS}
+        tables |= {
+            name: WeightTable(axes, np.zeros([a.size for a in axes]), 0.01, 1) for name, axes in _MAP_TABLES.items()
+        }
         self.targets, self.durations = Choices(tables), Choices(tables)
 
     def read(self, source: Sequence[Stimulus], numbers: dict[str, int], presets: Presets, trained_on: bool) -> None:

@@ -16,7 +16,7 @@ _CHOICES_FOR_CURVATURE = 4000
 
 
 @dataclass(frozen=True)
-class Table:
+class WeightTable:
     """A table of weights, and what is believed of it before the data is seen."""
 
     axes: tuple[Axis, ...]
@@ -41,7 +41,7 @@ class Table:
 class Choices:
     """Recorded choices, each among the same number of alternatives, gathered batch by batch."""
 
-    tables: Mapping[str, Table]
+    tables: Mapping[str, WeightTable]
     _columns: list[Ints] = field(default_factory=list)
     _values: list[Floats] = field(default_factory=list)
     _offsets: list[Floats] = field(default_factory=list)

@@ -14,9 +14,9 @@ from streamer.eyes.history import History
 from streamer.eyes.view import View
 from streamer.options import Options
 from streamer.research.recordings import Stimulus
+from streamer.research.replay import timed_maps
 from streamer.research.saccades import with_opening
 from streamer.research.stand_in import stand_in_map
-from streamer.research.viewing import timed_maps
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets
 from streamer.saliency.saliency_map import SaliencyMap

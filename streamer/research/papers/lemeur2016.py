@@ -15,13 +15,13 @@ from streamer.eyes.category import BUILT_IN, Category
 from streamer.models import built_in_category, shipped_models
 from streamer.options import Options
 from streamer.research import recordings
-from streamer.research.fitting.biases import kernel_density
+from streamer.research.fitting.viewing_biases import kernel_density
 from streamer.research.papers import lemeur2016_plots as plots
 from streamer.research.papers.report import show
 from streamer.research.recordings import Stimulus
+from streamer.research.replay import options_for, play, view_maps
 from streamer.research.saccades import saccades
-from streamer.research.scoring import maps
-from streamer.research.viewing import options_for, play, view_maps
+from streamer.research.scoring import map_metrics
 from streamer.saliency.saliency_map import SaliencyMap
 
 SETS = ("osie", "mit1003")
@@ -102,7 +102,7 @@ def _scanpaths(density: Floats, stimulus: Stimulus, category: Category, grid: in
 
 
 def _fixation_map(stimulus: Stimulus) -> Floats:
-    return maps.fixation_density(stimulus, maps.points_of(stimulus, stimulus.fixations))
+    return map_metrics.fixation_density(stimulus, map_metrics.points_of(stimulus, stimulus.fixations))
 
 
 def _biases_alone(
@@ -121,7 +121,9 @@ def _biases_alone(
             blind = _fixation_map(_scanpaths(flat, screen, replace(category, biases=category.biases[cells]), grid))
             pictures.setdefault(f"{tag}, {condition}", blind)
             for name, pairs in people.items():
-                cc = np.mean([maps.cc(maps.on_grid(stimulus, blind), theirs) for stimulus, theirs in pairs])
+                cc = np.mean(
+                    [map_metrics.cc(map_metrics.on_grid(stimulus, blind), theirs) for stimulus, theirs in pairs]
+                )
                 rows.append((name, tag, condition, cc))
     table = pd.DataFrame(rows, columns=["set", "biases", "grid", "cc"])
     means = table.pivot_table("cc", ["set", "biases"], "grid")
@@ -139,11 +141,17 @@ def _with_saliency(
         scores: dict[str, list[Sequence[float]]] = {row: [] for row in ("saliency alone", *variants)}
         for stimulus in tqdm(stimuli, name, leave=False, disable=None):
             saliency = next(play(stimulus, Options(saliency=preset), shipped_models())).saliency
-            theirs, ours = _fixation_map(stimulus), {"saliency alone": maps.on_grid(stimulus, saliency)}
+            theirs, ours = _fixation_map(stimulus), {"saliency alone": map_metrics.on_grid(stimulus, saliency)}
             for row, (category, grid) in variants.items():
                 made[row].append(_scanpaths(saliency, stimulus, category, grid))
                 ours[row] = _fixation_map(made[row][-1])
             for row, plane in ours.items():
-                scores[row].append([maps.cc(plane, theirs), maps.sim(plane, theirs), maps.emd(stimulus, plane, theirs)])
+                scores[row].append(
+                    [
+                        map_metrics.cc(plane, theirs),
+                        map_metrics.sim(plane, theirs),
+                        map_metrics.emd(stimulus, plane, theirs),
+                    ]
+                )
         tables[name] = pd.DataFrame({row: np.mean(s, axis=0) for row, s in scores.items()}, ["cc", "sim", "emd"]).T
     return pd.concat(tables, axis=1), made

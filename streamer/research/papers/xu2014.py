@@ -10,19 +10,19 @@ from tqdm import tqdm
 
 from streamer.arrays import Floats
 from streamer.research import recordings
-from streamer.research.fitting.xu import Fitted, fit, sampled_places, samples_at
+from streamer.research.fitting.xu_svm import Fitted, fit, sampled_places, samples_at
 from streamer.research.papers import xu2014_objects as objects
 from streamer.research.papers import xu2014_plots as plots
 from streamer.research.papers.report import show
-from streamer.research.papers.xu2014_pictures import PLAIN_COUNTS, SOURCES, Picture
+from streamer.research.papers.xu2014_pictures import PLAIN_COUNTS, SOURCES, OsiePicture
 from streamer.research.recordings import Stimulus
-from streamer.research.scoring import maps
+from streamer.research.scoring import map_metrics
 from streamer.research.scoring.attributes import average_precisions
 from streamer.saliency import xu
 from streamer.saliency.itti import PIXEL_CHANNELS
 from streamer.saliency.network import Network
+from streamer.saliency.object_shapes import OBJECT_CHANNELS
 from streamer.saliency.segments import PLAIN_OBJECTS
-from streamer.saliency.shapes import OBJECT_CHANNELS
 
 PIXELS_END, OBJECTS_END = len(PIXEL_CHANNELS), len(PIXEL_CHANNELS + OBJECT_CHANNELS)
 LAYERS = {"pixel": slice(PIXELS_END), "object": slice(PIXELS_END, OBJECTS_END), "semantic": slice(OBJECTS_END, None)}
@@ -50,7 +50,7 @@ def reproduce(data: Path, out: Path) -> None:
     stimuli = recordings.load(data / "osie", None)
     network = Network()
     out.mkdir(parents=True, exist_ok=True)
-    pictures = [Picture.of(one, network) for one in tqdm(stimuli, "channels", leave=False, disable=None)]
+    pictures = [OsiePicture.of(one, network) for one in tqdm(stimuli, "channels", leave=False, disable=None)]
     train = [one for one in pictures if one.stimulus.split == "train"]
     test = [one for one in pictures if one.stimulus.split == "test"]
     unseen = [one.stimulus for one in test]
@@ -95,7 +95,7 @@ def _figure_9(
     plots.bars(shown.assign(paper=PAPER_LAYER_WEIGHTS), "weight", out / "figure-9b.png")
 
 
-def _figure_10(train: Sequence[Picture], out: Path) -> None:
+def _figure_10(train: Sequence[OsiePicture], out: Path) -> None:
     places = {first: sampled_places([one.stimulus for one in train], first) for first in FIRST_FIXATIONS}
     trends = [PAPER_TRENDS.get(channel, "") for channel in xu.CHANNELS]
     for source in SOURCES:
@@ -130,7 +130,7 @@ def _figure_11(scores: dict[str, dict[str, Scores]], test: Sequence[Stimulus], o
 def hit_rates(saliency: Floats, points: Floats) -> Floats:
     """A ROC curve: the share of the points that lie in the map's highest SALIENT_SHARES."""
     ranked = np.sort(saliency, axis=None)
-    values = maps.values_at(saliency, points)[:, None]
+    values = map_metrics.values_at(saliency, points)[:, None]
     above, not_below = (1 - np.searchsorted(ranked, values, side) / ranked.size for side in ("right", "left"))
     # Among places of equal height a point is anywhere with equal chance.
     rates: Floats = np.clip((SALIENT_SHARES - above) / (not_below - above), 0, 1).mean(0)
@@ -139,7 +139,7 @@ def hit_rates(saliency: Floats, points: Floats) -> Floats:
 
 def _scores(pairs: Iterable[tuple[Floats, Floats]]) -> Scores:
     """Of each map against its points."""
-    aucs, curves = zip(*((maps.auc(*pair), hit_rates(*pair)) for pair in pairs), strict=True)
+    aucs, curves = zip(*((map_metrics.auc(*pair), hit_rates(*pair)) for pair in pairs), strict=True)
     return Scores(np.array(aucs), np.array(curves))
 
 
@@ -147,21 +147,21 @@ def _between_people(stimuli: Sequence[Stimulus]) -> Scores:
     """The paper's ideal: each person's fixations on the map of all the others', as a mean for each picture."""
     pictures = []
     for stimulus in stimuli:
-        points = maps.points_of(stimulus, stimulus.fixations)
+        points = map_metrics.points_of(stimulus, stimulus.fixations)
         observers = stimulus.fixations.observer.to_numpy()
         each = (observers == observer for observer in np.unique(observers))
-        pictures.append(_scores((maps.fixation_density(stimulus, points[~own]), points[own]) for own in each))
+        pictures.append(_scores((map_metrics.fixation_density(stimulus, points[~own]), points[own]) for own in each))
     return Scores(
         np.array([one.aucs.mean() for one in pictures]), np.array([one.hit_rates.mean(0) for one in pictures])
     )
 
 
-def _model_scores(samples: Floats, test: Sequence[Picture], source: str, plain_count: int) -> dict[str, Scores]:
+def _model_scores(samples: Floats, test: Sequence[OsiePicture], source: str, plain_count: int) -> dict[str, Scores]:
     """Fits each model on the samples, and scores it on the test pictures."""
     models = {model: fit(samples[:, part]).raw for model, part in MODELS.items()}
     models["all three, uniform weights"] = np.ones(len(xu.CHANNELS), np.float32)
     channels = [one.channels(source, plain_count) for one in test]
-    points = [maps.points_of(one.stimulus, one.stimulus.fixations) for one in test]
+    points = [map_metrics.points_of(one.stimulus, one.stimulus.fixations) for one in test]
     scores = {}
     for model, weights in models.items():
         planes = (

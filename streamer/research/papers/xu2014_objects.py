@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.stats import ttest_ind
 
 from streamer.arrays import Floats
-from streamer.research.pictures import read_attribute_bits, read_masks
 from streamer.research.recordings import Stimulus
-from streamer.research.scoring import maps
+from streamer.research.scoring import map_metrics
+from streamer.research.stimulus_files import read_attribute_bits, read_masks
+from streamer.saliency.object_shapes import Thing, things_in
 from streamer.saliency.saliency_map import ATTRIBUTES
-from streamer.saliency.shapes import Thing, things_in
 
 MIN_OBJECT_DEG = 0.4  # the root of its area; where two masks overlap they leave slivers, which are no objects
 NEAR_DEG = 0.5  # a fixation so close to an object is on it; the paper does not give its threshold
@@ -44,14 +44,14 @@ def marked_things(stimulus: Stimulus) -> list[Thing]:
 
 def offsets_from_centres(stimulus: Stimulus, things: Sequence[Thing]) -> Floats:
     """(n, 2) degrees from the object's centre, for each fixation that is on or near an object."""
-    bits, points = read_attribute_bits(stimulus), maps.points_of(stimulus, stimulus.fixations)
+    bits, points = read_attribute_bits(stimulus), map_metrics.points_of(stimulus, stimulus.fixations)
     if not things:
         return np.zeros((0, 2))
     offsets_deg = (points[:, None] - [thing.centre for thing in things]) * bits.shape[::-1] / stimulus.ppd
     kinds = [int(thing.attributes @ 2 ** np.arange(len(ATTRIBUTES))) for thing in things]
     gaps_px = {kind: cv2.distanceTransform((bits != kind).view(np.uint8), cv2.DIST_L2, 3) for kind in set(kinds)}
     near = (
-        np.column_stack([maps.values_at(np.asarray(gaps_px[kind]), points) for kind in kinds])
+        np.column_stack([map_metrics.values_at(np.asarray(gaps_px[kind]), points) for kind in kinds])
         <= NEAR_DEG * stimulus.ppd
     )
     # Of the objects of the kinds that it touches, a fixation goes to the one whose centre is closest.
@@ -92,7 +92,7 @@ def _bits(names: Sequence[str]) -> int:
 
 def _kinds_and_heights(stimulus: Stimulus) -> Floats:
     """(2, n): at each fixation the attribute bits, and the height of people's map as a share of its peak."""
-    points, bits = maps.points_of(stimulus, stimulus.fixations), read_attribute_bits(stimulus)
-    density = maps.fixation_density(stimulus, points)
-    kinds = bits[maps.cells_of(points, (stimulus.width, stimulus.height))]
-    return np.array([kinds, maps.values_at(density, points) / density.max()])
+    points, bits = map_metrics.points_of(stimulus, stimulus.fixations), read_attribute_bits(stimulus)
+    density = map_metrics.fixation_density(stimulus, points)
+    kinds = bits[map_metrics.cells_of(points, (stimulus.width, stimulus.height))]
+    return np.array([kinds, map_metrics.values_at(density, points) / density.max()])

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamer.arrays import Floats
-from streamer.research.fitting.xu import small_picture
+from streamer.research.fitting.xu_svm import small_picture
 from streamer.research.papers.xu2014_objects import marked_things
-from streamer.research.pictures import read_attribute_bits
 from streamer.research.recordings import Stimulus
+from streamer.research.stimulus_files import read_attribute_bits
 from streamer.saliency.itti import pixel_channels
 from streamer.saliency.network import VIDEO_AREA_PX, Network
+from streamer.saliency.object_shapes import Thing, detected_things, plain_things
 from streamer.saliency.segments import PLAIN_OBJECTS
-from streamer.saliency.shapes import Thing, detected_things, plain_things
 from streamer.saliency.xu import thing_channels
 
 SOURCES = ("marked", "detected")
@@ -20,14 +20,14 @@ PLAIN_COUNTS = (0, PLAIN_OBJECTS, 16)
 
 
 @dataclass(frozen=True)
-class Picture:
+class OsiePicture:
     stimulus: Stimulus
     pixel_channels: Floats
     things: dict[str, list[Thing]]  # by source: those with an attribute
     plain: dict[str, list[Thing]]  # and the segmenter's beside them, the clearest first
 
     @classmethod
-    def of(cls, stimulus: Stimulus, network: Network) -> "Picture":
+    def of(cls, stimulus: Stimulus, network: Network) -> "OsiePicture":
         bgr = small_picture(stimulus)
         output = network(bgr, VIDEO_AREA_PX)
         _, rows, columns = output.log_gaze.shape

@@ -13,7 +13,7 @@ from streamer.errors import InputError
 from streamer.research.reading.detection import import_pymovements
 from streamer.research.reading.headers import FIXATION_COLUMNS, SAMPLE_COLUMNS
 from streamer.research.reading.hints import Hints
-from streamer.research.reading.spreadsheet import Table, check_size, table_from
+from streamer.research.reading.spreadsheet import Spreadsheet, check_size, table_from
 from streamer.text import read_text
 
 _MESSAGE = re.compile(r"MSG\s+[\d.]+\s+(?:-?\d+\s+)?(?:!V\s+)?(TRIALID|TRIAL_VAR|IMGLOAD|DISPLAY_COORDS)[\s=]+(.*\S)")
@@ -38,7 +38,7 @@ def is_asc(path: Path) -> bool:
     return path.suffix.lower() == ".asc"
 
 
-def read_asc(path: Path, hints: Hints) -> tuple[Table, Hints]:
+def read_asc(path: Path, hints: Hints) -> tuple[Spreadsheet, Hints]:
     """The table, in which each of a trial's variables is a column, and `hints` with the screen that the file tells."""
     check_size(path)
     text = read_text(path)

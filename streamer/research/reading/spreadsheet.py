@@ -29,7 +29,7 @@ Sheet = Iterable[Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Table:
+class Spreadsheet:
     """The columns that were looked for and found."""
 
     path: Path
@@ -48,7 +48,7 @@ def check_size(path: Path) -> None:
 
 def read_table(
     path: Path, columns: Mapping[str, Column], chosen: Mapping[str, str], decimal: str | None = None
-) -> Table:
+) -> Spreadsheet:
     """Those of `columns` that a text file or a workbook has. `chosen` gives a user's own headers for some.
 
     Raises `InputError` if a required or chosen column is missing, or a number cannot be read in exactly one way.
@@ -62,7 +62,7 @@ def read_table(
 
 def table_from(
     path: Path, sheets: Iterable[Sheet], columns: Mapping[str, Column], chosen: Mapping[str, str], decimal: str | None
-) -> Table:
+) -> Spreadsheet:
     """As `read_table`, from the first of `sheets` that has a row with all the needed headers."""
     needed = [name for name, column in columns.items() if column.required or chosen.get(name, NO_COLUMN) != NO_COLUMN]
     nearest: dict[str, int] = {}
@@ -138,7 +138,7 @@ def _table(
     places: dict[str, int],
     columns: Mapping[str, Column],
     decimal: str | None,
-) -> Table:
+) -> Spreadsheet:
     for place in places.values():
         twins = [other for other, header in enumerate(headers) if header == headers[place]]
         if any(not first_rows[other].equals(first_rows[place]) for other in twins):
@@ -152,7 +152,7 @@ def _table(
     used = {name: place for name, place in places.items() if columns[name].required or rows[name].notna().any()}
     unused = [place for place, header in enumerate(headers) if header.text and place not in used.values()]
     others = first_rows[unused].set_axis([headers[place].text for place in unused], axis=1)
-    return Table(path, rows[list(used)], {name: headers[place] for name, place in used.items()}, others)
+    return Spreadsheet(path, rows[list(used)], {name: headers[place] for name, place in used.items()}, others)
 
 
 def _numbers(cells: pd.DataFrame, path: Path, decimal: str | None) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from streamer.research.reading.headers import MS_PER_UNIT
-from streamer.research.reading.spreadsheet import Table
+from streamer.research.reading.spreadsheet import Spreadsheet
 
 # Each range spans less than a factor of 1000, so at most one unit puts a median inside it.
 FIXATION_MS = (40, 5000)
@@ -12,7 +12,7 @@ _MOST_RATIO = 100  # between one viewing's usual value and the file's
 _OWN_HEADERS = ("onset_ms", "duration_ms")  # these may hold seconds too
 
 
-def time_unit(table: Table, name: str, spans: pd.Series, asked: str | None, human_ms: tuple[float, float]) -> str:
+def time_unit(table: Spreadsheet, name: str, spans: pd.Series, asked: str | None, human_ms: tuple[float, float]) -> str:
     """The unit of the column `name`: the one `asked` for, or its header's, or the only one that is humanly possible.
 
     `spans` are lengths of time in that unit, whose median must lie in `human_ms`; if not, `InputError` is raised.
@@ -33,7 +33,7 @@ def time_unit(table: Table, name: str, spans: pd.Series, asked: str | None, huma
     )
 
 
-def refuse_mixed_units(table: Table, rows: pd.DataFrame, sizes: pd.Series, name: str) -> None:
+def refuse_mixed_units(table: Spreadsheet, rows: pd.DataFrame, sizes: pd.Series, name: str) -> None:
     """Exports that were pasted together may differ in their units. `sizes` are the magnitudes in the column `name`."""
     viewings = sizes[sizes > 0].groupby([rows.stimulus, rows.observer])
     ratios = viewings.transform("median") / sizes[sizes > 0].median()

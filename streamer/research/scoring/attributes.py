@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from streamer.geometry.planes import resized
-from streamer.research.pictures import read_masks, read_picture
 from streamer.research.recordings import Stimulus
+from streamer.research.stimulus_files import read_masks, read_picture
 from streamer.saliency.network import Network
 from streamer.saliency.saliency_map import ATTRIBUTES
 

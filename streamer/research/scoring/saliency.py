@@ -12,8 +12,8 @@ from streamer.errors import InputError
 from streamer.models import Models
 from streamer.options import Options
 from streamer.research.recordings import Stimulus
-from streamer.research.scoring import maps
-from streamer.research.viewing import play
+from streamer.research.replay import play
+from streamer.research.scoring import map_metrics
 
 FIRST_MOMENT_MS = 1000  # until then people are still leaving the centre
 MOMENT_EVERY_MS = 400
@@ -41,13 +41,13 @@ def moments(stimulus: Stimulus, timed: Iterable[tuple[float, Shown]]) -> Iterato
 
 def priors(stimuli: Sequence[Stimulus]) -> Iterator[tuple[Floats, Floats]]:
     """For each stimulus, a centre prior on its grid, and the fixations on the other stimuli that it is made from."""
-    points = [maps.points_of(stimulus, stimulus.fixations) for stimulus in stimuli]
+    points = [map_metrics.points_of(stimulus, stimulus.fixations) for stimulus in stimuli]
     random = np.random.default_rng(0)
     for k, stimulus in enumerate(stimuli):
         # With one stimulus there is no other, and the prior is the usual Gaussian.
         others = points[:k] + points[k + 1 :] or [random.normal(0.5, 0.2, (MAX_ELSEWHERE, 2))]
         elsewhere = random.permutation(np.concatenate(others))[:MAX_ELSEWHERE]
-        prior = maps.fixation_density(stimulus, elsewhere, PRIOR_BLUR * stimulus.width_deg)
+        prior = map_metrics.fixation_density(stimulus, elsewhere, PRIOR_BLUR * stimulus.width_deg)
         yield 0.99 * prior + 0.01 / prior.size, elsewhere
 
 
@@ -58,7 +58,7 @@ def score(stimuli: Sequence[Stimulus], options: Options, models: Models) -> pd.D
         stimulus = stimuli[k]
         gazes = play(stimulus, options.changed({"observers": 1}), models)
         for saliency, people in moments(stimulus, ((gaze.t_ms, gaze.saliency) for gaze in gazes)):
-            found = _score_moment(stimulus, maps.on_grid(stimulus, saliency), people, prior, elsewhere)
+            found = _score_moment(stimulus, map_metrics.on_grid(stimulus, saliency), people, prior, elsewhere)
             names = options.saliency, "centre prior", "other observers"
             rows += [{"map": name, "stimulus": k} | scores for name, scores in zip(names, found, strict=True)]
     if not rows:
@@ -71,28 +71,28 @@ def _score_moment(
 ) -> list[dict[str, float]]:
     def at_points(plane: Floats, points: Floats) -> dict[str, float]:
         return {
-            "nss": maps.nss(plane, points),
-            "auc": maps.auc(plane, points),
-            "shuffled_auc": maps.shuffled_auc(plane, points, elsewhere),
-            "gain_bits": maps.information_gain(plane, points, prior),
+            "nss": map_metrics.nss(plane, points),
+            "auc": map_metrics.auc(plane, points),
+            "shuffled_auc": map_metrics.shuffled_auc(plane, points, elsewhere),
+            "gain_bits": map_metrics.information_gain(plane, points, prior),
         }
 
     def against(plane: Floats, density: Floats) -> dict[str, float]:
         return {
-            "cc": maps.cc(plane, density),
-            "sim": maps.sim(plane, density),
-            "emd_deg": maps.emd(stimulus, plane, density),
+            "cc": map_metrics.cc(plane, density),
+            "sim": map_metrics.sim(plane, density),
+            "emd_deg": map_metrics.emd(stimulus, plane, density),
         }
 
-    points, observers = maps.points_of(stimulus, people), pd.factorize(people.observer)[0]
-    density = maps.fixation_density(stimulus, points)
+    points, observers = map_metrics.points_of(stimulus, people), pd.factorize(people.observer)[0]
+    density = map_metrics.fixation_density(stimulus, points)
     rows = [at_points(plane, points) | against(plane, density) for plane in (saliency, prior)]
     if not observers.any():
         return [*rows, {}]
     # Each person against all the others; whole maps need more than one person, so half against half.
     each = []
     for own in (observers == k for k in np.unique(observers)):
-        rest = maps.fixation_density(stimulus, points[~own])
+        rest = map_metrics.fixation_density(stimulus, points[~own])
         each.append(at_points((1 - PRIOR_SHARE) * rest + PRIOR_SHARE * prior, points[own]))
-    halves = (maps.fixation_density(stimulus, points[observers % 2 == half]) for half in (0, 1))
+    halves = (map_metrics.fixation_density(stimulus, points[observers % 2 == half]) for half in (0, 1))
     return [*rows, {name: float(np.mean([one[name] for one in each])) for name in each[0]} | against(*halves)]

@@ -12,11 +12,11 @@ from streamer.gaze import Fixation, Gaze
 from streamer.models import Models
 from streamer.options import Options
 from streamer.research.recordings import Stimulus
+from streamer.research.replay import as_recorded, options_for, play, view_maps
 from streamer.research.saccades import saccades, with_opening
-from streamer.research.scoring import likeness, maps
+from streamer.research.scoring import map_metrics, scanpath_metrics
 from streamer.research.scoring.saliency import priors
 from streamer.research.stand_in import stand_in_map
-from streamer.research.viewing import as_recorded, options_for, play, view_maps
 from streamer.saliency.saliency_map import SaliencyMap
 
 MATCHED_OBSERVERS = 5  # of the model's, against each person
@@ -37,7 +37,7 @@ def score(stimuli: Sequence[Stimulus], options: Options, models: Models) -> pd.D
     ):
         if stimulus.path is None:
             own = options_for(stimulus, options, models.tags)
-            density = stand_in_map(stimulus, maps.points_of(stimulus, stimulus.fixations))
+            density = stand_in_map(stimulus, map_metrics.points_of(stimulus, stimulus.fixations))
             saliency_map = SaliencyMap(density, None, own.category, moving=stimulus.fps is not None)
             made = view_maps([(0, saliency_map)], stimulus, models.category(own.category), own, stimulus.duration_ms)
             simulated.append(as_recorded(stimulus, made))
@@ -51,7 +51,7 @@ def score(stimuli: Sequence[Stimulus], options: Options, models: Models) -> pd.D
     theirs, ours = saccades(stimuli), saccades(simulated)
     model, people = (pd.DataFrame(rows).mean().to_dict() for rows in (model_rows, people_rows))
     model["saccade_js"], people["saccade_js"] = _divergences(theirs, ours)
-    model["tell_apart"] = likeness.tell_apart(stimuli, simulated)
+    model["tell_apart"] = scanpath_metrics.tell_apart(stimuli, simulated)
     for row, steps, side in ((model, ours, simulated), (people, theirs, stimuli)):
         row["amplitude_deg"] = steps.amplitude_deg.median()
         row["duration_ms"] = pd.concat([stimulus.fixations.duration_ms for stimulus in side]).dropna().median()
@@ -64,7 +64,7 @@ def _forecasting(stimulus: Stimulus, gazes: Iterator[Gaze], prior: Floats, bits:
     count = people.groupby("observer").cumcount().to_numpy()
     reached = np.flatnonzero((count > 0) & (people.after_gap == 0))
     waiting = np.random.default_rng(0).permutation(reached)[:FORECASTS_A_STIMULUS]
-    pixels, points = people[["x", "y"]].to_numpy(), maps.points_of(stimulus, people)
+    pixels, points = people[["x", "y"]].to_numpy(), map_metrics.points_of(stimulus, people)
     # A forecast is made on the frame that was showing when the fixation before ended.
     launch_ms = (people.onset_ms + people.duration_ms).shift().to_numpy() if stimulus.fps else np.zeros(len(people))
     last: Gaze | None = None
@@ -73,7 +73,9 @@ def _forecasting(stimulus: Stimulus, gazes: Iterator[Gaze], prior: Floats, bits:
         due = launch_ms[waiting] < gaze.t_ms
         for row in waiting[due] if last else ():
             density = (last or gaze).next_density(pixels[row - count[row] : row], people.duration_ms[row - 1])
-            ours, theirs = (maps.values_at(plane, points[row : row + 1])[0] * plane.size for plane in (density, prior))
+            ours, theirs = (
+                map_metrics.values_at(plane, points[row : row + 1])[0] * plane.size for plane in (density, prior)
+            )
             bits.append(np.log2((1 - LAPSE) * ours / theirs + LAPSE))
         waiting, last = waiting[~due], gaze
 
@@ -85,25 +87,27 @@ def _on_picture(people: Stimulus, model: Stimulus | None) -> dict[str, float]:
     sides = (ours, theirs) if model else (theirs[::2], theirs[1::2])
     if not all(sides):
         return {}
-    scores = {"gaze_cc": maps.cc(*(maps.fixation_density(people, np.concatenate(side)) for side in sides))}
+    scores = {
+        "gaze_cc": map_metrics.cc(*(map_metrics.fixation_density(people, np.concatenate(side)) for side in sides))
+    }
     if not people.fps:
         pairs = product(ours[:MATCHED_OBSERVERS], theirs) if model else combinations(theirs, 2)
-        scores["scanmatch"] = float(np.mean([likeness.scanmatch(*pair) for pair in pairs]))
+        scores["scanmatch"] = float(np.mean([scanpath_metrics.scanmatch(*pair) for pair in pairs]))
     return scores
 
 
 def _paths(stimulus: Stimulus) -> list[Floats]:
-    return [maps.points_of(stimulus, path) for _, path in stimulus.fixations.groupby("observer")]
+    return [map_metrics.points_of(stimulus, path) for _, path in stimulus.fixations.groupby("observer")]
 
 
 def _divergences(people: pd.DataFrame, model: pd.DataFrame) -> tuple[float, float]:
     """From half of the people to the model, and to the other half. Equal numbers of saccades keep the noise equal."""
     names, random, found = people.observer.unique(), np.random.default_rng(0), []
     if len(names) < 2:
-        return likeness.saccade_divergence(people, model), np.nan
+        return scanpath_metrics.saccade_divergence(people, model), np.nan
     for _ in range(HALVINGS):
         chosen = people.observer.isin(random.choice(names, len(names) // 2, replace=False))
         others = model.iloc[random.permutation(len(model))[: (~chosen).sum()]], people[~chosen]
-        found.append([likeness.saccade_divergence(people[chosen], other) for other in others])
+        found.append([scanpath_metrics.saccade_divergence(people[chosen], other) for other in others])
     to_model, to_people = np.mean(found, axis=0)
     return to_model, to_people

@@ -10,9 +10,9 @@ from streamer.errors import InputError
 from streamer.models import Models
 from streamer.options import Options
 from streamer.research.recordings import Stimulus
-from streamer.research.scoring import maps
+from streamer.research.replay import play
+from streamer.research.scoring import map_metrics
 from streamer.research.scoring.saliency import FIRST_MOMENT_MS, MIN_WATCHING, moments
-from streamer.research.viewing import play
 
 MAX_LEFT_OUT = 8  # observers of a crowd who are each scored against the rest
 
@@ -33,13 +33,13 @@ def score(clips: Sequence[Stimulus], options: Options, models: Models) -> pd.Dat
     for clip in clips:
         gazes = ((gaze.t_ms, gaze) for gaze in play(clip, options, models))
         for gaze, fixations in moments(clip, gazes):
-            people = maps.points_of(clip, fixations.drop_duplicates("observer"))
+            people = map_metrics.points_of(clip, fixations.drop_duplicates("observer"))
             eyes = gaze.eyes / (gaze.width, gaze.height)
             row = {
                 "clip": clip.name,
-                "nss": maps.nss(maps.on_grid(clip, gaze.saliency), people),
+                "nss": map_metrics.nss(map_metrics.on_grid(clip, gaze.saliency), people),
                 "people": togetherness(clip, people),
-                "agreement": maps.nss(maps.fixation_density(clip, people[1:]), eyes),
+                "agreement": map_metrics.nss(map_metrics.fixation_density(clip, people[1:]), eyes),
                 "synchrony": togetherness(clip, eyes[: len(people)]),
             }
             rows.append(row)
@@ -53,7 +53,7 @@ def score(clips: Sequence[Stimulus], options: Options, models: Models) -> pd.Dat
 def togetherness(clip: Stimulus, crowd: Floats) -> float:
     """The mean NSS of one observer on the map of all the others. `crowd` is (observers, 2) fractions of the frame."""
     scores = [
-        maps.nss(maps.fixation_density(clip, np.delete(crowd, left_out, axis=0)), crowd[[left_out]])
+        map_metrics.nss(map_metrics.fixation_density(clip, np.delete(crowd, left_out, axis=0)), crowd[[left_out]])
         for left_out in range(min(len(crowd), MAX_LEFT_OUT))
     ]
     return float(np.mean(scores))

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from streamer.arrays import Floats, Pixels
 from streamer.frames.scaling import Size
-from streamer.research.drawn import shapes, text
+from streamer.research.drawn import lettering, shapes
 from streamer.research.drawn.shapes import Shape, contrasting_colour, log_uniform
 from streamer.research.training.example import ANY_OBJECT, MASKS, TEXT, Example
 
@@ -35,13 +35,13 @@ def lone_things(random: Generator, size: Size) -> Example:
         shape.draw(picture, centre_px)
         pull = 1 / (1 + (HALF_SEEN_DISTANCE / (shapes.colour_distance(colour, background) + 0.1)) ** 2)
         gaze += pull * shapes.gaze_on(centre_px, shape.radius_px, size, GAZE_GRID)
-    sheet = text.Sheet(picture)
+    sheet = lettering.Sheet(picture)
     if random.random() < 0.15:
-        left, top, right, bottom = text.add_headline(random, sheet, background)
+        left, top, right, bottom = lettering.add_headline(random, sheet, background)
         for x in np.linspace(left, right, 7)[1:-1]:
             gaze += shapes.gaze_on(np.array([x, (top + bottom) / 2]), (right - left) / 5, size, GAZE_GRID) / 4
     elif random.random() < 0.15:
-        text.add_burnt_in(random, sheet)
+        lettering.add_burnt_in(random, sheet)
     return Example(sheet.bgr, gaze=gaze, masks=_only_text(sheet.text))
 
 
@@ -78,11 +78,11 @@ def odd_one_out(random: Generator, size: Size) -> Example:
 def written(random: Generator, size: Size, photographs: Sequence[tuple[Pixels, Floats]]) -> Example:
     """A page, or headlines over a photograph. Only where the text lies is known, not where people would look."""
     if random.random() < 0.6:
-        sheet = text.page(random, (2 * size[0], 2 * size[1]), photographs)
+        sheet = lettering.page(random, (2 * size[0], 2 * size[1]), photographs)
     else:
-        sheet = text.Sheet(*photographs[int(random.integers(len(photographs)))])
+        sheet = lettering.Sheet(*photographs[int(random.integers(len(photographs)))])
         for _ in range(random.integers(1, 4)):
-            text.add_headline(random, sheet)
+            lettering.add_headline(random, sheet)
     return Example(sheet.bgr, masks={TEXT: sheet.text})
 
 

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from streamer.arrays import Floats, Pixels
 from streamer.errors import InputError
 from streamer.frames.scaling import Size, scaled
-from streamer.research.drawn.camera import spoilt
+from streamer.research.drawn.degradation import degraded
 from streamer.research.training import drawn_stills
 from streamer.research.training.backbone import FEATURE_LIMIT
 from streamer.research.training.example import DRAWN, MASKS, Example
@@ -98,7 +98,7 @@ def _prepared(backbone: onnxruntime.InferenceSession, recipe: Recipe, seed: int)
     make, size = recipe
     random = np.random.default_rng(seed)
     example = make(random)
-    bgr = network.brightened(spoilt(random, scaled(example.bgr, size), strength=random.random()))
+    bgr = network.brightened(degraded(random, scaled(example.bgr, size), strength=random.random()))
     features = backbone.run(["features"], {"picture": network.input_tensor(bgr)})[0][0]
 
     def on_grid(plane: Floats, cells: int) -> Floats:

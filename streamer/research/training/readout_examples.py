@@ -14,13 +14,13 @@ from streamer.geometry.planes import resized
 from streamer.options import Options
 from streamer.research import recordings
 from streamer.research.drawn.shapes import gaze_on
-from streamer.research.pictures import read_picture
 from streamer.research.recordings import Stimulus
-from streamer.research.scoring import maps
+from streamer.research.replay import timed_maps
+from streamer.research.scoring import map_metrics
 from streamer.research.scoring.saliency import moments
+from streamer.research.stimulus_files import read_picture
 from streamer.research.training import drawn_clips
 from streamer.research.training.example import DRAWN
-from streamer.research.viewing import timed_maps
 from streamer.saliency.activity import ACTIVITY_CHANNELS
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets
@@ -72,7 +72,7 @@ def moments_of(source: str, stimulus: Stimulus, weight: float, presets: Presets)
     found = []
     for _, people in moments(stimulus, timed_maps(stimulus, saliency, Options(width_deg=stimulus.width_deg))):
         gaze = np.zeros(MAP_SIZE[::-1], np.float32)
-        np.add.at(gaze, maps.cells_of(maps.points_of(stimulus, people), MAP_SIZE), 1 / len(people))
+        np.add.at(gaze, map_metrics.cells_of(map_metrics.points_of(stimulus, people), MAP_SIZE), 1 / len(people))
         found.append((*_channels(saliency), gaze))
     return [Moment(source, stimulus.name, stimulus.category, weight / len(found), *moment) for moment in found]
 

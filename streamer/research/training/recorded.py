@@ -10,9 +10,9 @@ from numpy.random import Generator
 
 from streamer.arrays import Floats, Pixels
 from streamer.research import recordings
-from streamer.research.drawn import text
-from streamer.research.pictures import read_masks, read_picture
+from streamer.research.drawn import lettering
 from streamer.research.recordings import Stimulus
+from streamer.research.stimulus_files import read_masks, read_picture
 from streamer.research.training.example import FACE, TEXT, Example
 from streamer.saliency.network import PHOTOGRAPH, WEBPAGE
 
@@ -67,8 +67,8 @@ class Recorded:
         picture = np.ascontiguousarray(read_picture(stimulus)[top:bottom, left:right][:, ::step])
         masks = {k: np.ascontiguousarray(mask[top:bottom, left:right][:, ::step]) for k, mask in self.masks().items()}
         if not is_page and random.random() < BURNT_IN_SHARE:
-            sheet = text.Sheet(picture, masks.get(TEXT))
-            text.add_burnt_in(random, sheet)
+            sheet = lettering.Sheet(picture, masks.get(TEXT))
+            lettering.add_burnt_in(random, sheet)
             picture = sheet.bgr
             if TEXT in masks:
                 masks[TEXT] = sheet.text

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 
-from streamer.server.mqtt.broker_link import Link
+from streamer.server.mqtt.broker_link import BrokerLink
 from streamer.server.mqtt.outbox import Outbox
 from streamer.server.mqtt.publishers import Publishers
 from streamer.server.ownership import Ownership
@@ -25,7 +25,7 @@ async def serving_mqtt(hub: Hub, ownership: Ownership) -> AsyncIterator[None]:
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(publishers.take, topic, payload, retained)
 
-    link = Link(hub.settings.mqtt, outbox, on_message)
+    link = BrokerLink(hub.settings.mqtt, outbox, on_message)
     link.start()
     try:
         with closing(publishers), hub.listen(EVERY, Listener(outbox.put_gaze, is_behind=outbox.is_behind)):

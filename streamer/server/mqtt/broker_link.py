@@ -27,7 +27,7 @@ PUBLISHED_AT_ONCE = 32
 log = logging.getLogger(__name__)
 
 
-class Link:
+class BrokerLink:
     """Everything travels at QoS 0, which every broker allows. A late frame or fixation is worth nothing anyway."""
 
     def __init__(self, settings: MqttSettings, outbox: Outbox, on_message: Callable[[str, bytes, bool], None]) -> None:

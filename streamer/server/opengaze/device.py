@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from streamer.server.opengaze.mock_calibration import DEFAULT_POINTS, Calibration
+from streamer.server.opengaze.mock_calibration import DEFAULT_POINTS, MockCalibration
 from streamer.server.opengaze.records import TICKS_A_SECOND, Recorder
 from streamer.server.opengaze.wire import Command, Fields
 from streamer.server.streams.hub import Hub
@@ -25,7 +25,7 @@ class Device:
         self._hub = hub
         self._send = send
         self._recorder = Recorder(time.perf_counter())
-        self._calibration = Calibration(send)
+        self._calibration = MockCalibration(send)
         self._enabled: set[str] = set()
         self._tracking: asyncio.Task[None] | None = None
         self._recorded = asyncio.Event()

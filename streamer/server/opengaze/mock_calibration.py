@@ -12,7 +12,7 @@ MAX_POINTS = 32
 ERROR = 0.002
 
 
-class Calibration:
+class MockCalibration:
     def __init__(self, send: Callable[[str, Fields], None]) -> None:
         self.points = list(DEFAULT_POINTS)
         self._send = send

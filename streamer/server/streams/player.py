@@ -16,7 +16,7 @@ from streamer.server.streams.clock import Clock, LiveTime
 from streamer.server.streams.inbox import Waiting
 from streamer.server.streams.incoming import AdvanceRequest, FrameRequest, LookAtRequest, OptionsRequest
 from streamer.server.streams.outgoing import Form, Message, Slice, error_message, gaze_message
-from streamer.server.streams.previews import Shown
+from streamer.server.streams.previews import PreviewFrame
 from streamer.simulator import Simulator
 
 TICK_MS = 20
@@ -47,7 +47,7 @@ class Player:
         self.name = name
         self.live = options.clock == "live"
         self.t_ms: float | None = None  # how far the eyes have come; None before the first frame
-        self.shown: Shown | None = None
+        self.shown: PreviewFrame | None = None
         self.has_huge_frame = False  # the next step of `answer` decodes one
         self._simulator = Simulator(options, models=models, executor=network_threads, live=self.live, epoch=epoch)
         self._capacity = capacity
@@ -130,7 +130,7 @@ class Player:
         t_ms = self._now_ms() if self.live or request.t_ms is None else request.t_ms
         slices = yield from self._approach(t_ms, (frame.width, frame.height))
         gaze = self._simulator.see(frame, t_ms, **request.notes)
-        self.shown = Shown(frame, request.id, t_ms)
+        self.shown = PreviewFrame(frame, request.id, t_ms)
         self.forget_told_map()
         return self._told(gaze, request.id, slices)
 

@@ -20,7 +20,7 @@ EVERY_S = 0.09
 JPEG_QUALITY = 70
 
 
-class Shown(NamedTuple):
+class PreviewFrame(NamedTuple):
     """The frame that the eyes see."""
 
     frame: Frame
@@ -36,12 +36,12 @@ class Previews:
         self._audience = audience
         self._threads = threads
         self._clock = clock
-        self._newest: Shown | None = None
+        self._newest: PreviewFrame | None = None
         self._sent: Frame | None = None
         self._next_s = -math.inf
         self._busy = False
 
-    def offer(self, shown: Shown | None) -> None:
+    def offer(self, shown: PreviewFrame | None) -> None:
         """Sends a picture of this frame when the next is due, unless a newer frame has come by then."""
         self._newest = shown
         if shown and shown.frame is not self._sent and not self._busy and self._audience.wishes(self._name).preview:
@@ -70,7 +70,7 @@ class Previews:
             self.offer(self._newest)
 
 
-def _preview(shown: Shown, stream: str) -> Message:
+def _preview(shown: PreviewFrame, stream: str) -> Message:
     short_px, long_px = sorted((shown.frame.width, shown.frame.height))
     scale = min(1, MAX_SIDE_PX / long_px, max(LONG_SIDE_PX / long_px, MIN_SHORT_SIDE_PX / short_px))
     width = max(1, round(shown.frame.width * scale))

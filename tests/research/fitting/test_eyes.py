@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 from streamer import InputError, Models, Simulator
 from streamer.cli.main import app
 from streamer.eyes.terms import Axis, Term
-from streamer.research.fitting.biases import fit_biases, kernel_density
-from streamer.research.fitting.logit import Choices, Table
+from streamer.research.fitting.logit import Choices, WeightTable
+from streamer.research.fitting.viewing_biases import fit_biases, kernel_density
 from tests.scenes import texture
 
 
@@ -36,7 +36,7 @@ def test_the_logit_recovers_the_weights_that_made_the_choices():
     random, truth = np.random.default_rng(0), np.array([-1.0, 0.0, 1.5])
     bins, values = random.integers(0, 3, (8000, 6)), random.normal(size=(8000, 6))
     chosen = (truth[bins] * values + random.gumbel(size=bins.shape)).argmax(axis=1)
-    choices = Choices({"slope": Table((Axis(3, "line"),), np.zeros(3), 0.1, 0.1)})
+    choices = Choices({"slope": WeightTable((Axis(3, "line"),), np.zeros(3), 0.1, 0.1)})
     choices.add({"slope": Term((bins,), values)}, np.zeros(bins.shape), chosen)
     assert choices.fit()["slope"] == pytest.approx(truth, abs=0.08)
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from streamer.research.papers.xu2014 import SALIENT_SHARES, hit_rates, reproduce
-from streamer.research.scoring import maps
+from streamer.research.scoring import map_metrics
 
 
 @pytest.mark.parametrize("levels", [1, 3, 1000])
@@ -13,7 +13,7 @@ def test_the_area_under_the_roc_curve_is_the_auc(levels):
     points = random.random((50, 2)) ** 0.5
     rates = hit_rates(saliency, points)
     assert (rates[0], rates[-1]) == pytest.approx((0, 1))
-    assert np.trapezoid(rates, SALIENT_SHARES) == pytest.approx(maps.auc(saliency, points), abs=0.002)
+    assert np.trapezoid(rates, SALIENT_SHARES) == pytest.approx(map_metrics.auc(saliency, points), abs=0.002)
 
 
 @pytest.mark.filterwarnings("ignore")  # so few pictures lack some rare attributes

@@ -18,7 +18,7 @@ SHORTFALL = 0.6  # of that: it then stops this much nearer to straight ahead, an
 UPDATE_EVERY_MS = 40.0  # between frames, while the neck moves; at 30 fps the frames' replies do it all
 
 
-class Head:
+class HeadController:
     """One head an observer. Angles are (observers, 2) arrays of yaw and pitch in the world, in degrees."""
 
     def __init__(self, t_ms: float) -> None:

@@ -15,8 +15,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from streamer.arrays import Pixels
 from streamer.errors import InputError
 from streamer.frames import jpeg
+from streamer.frames.display_orientation import AS_STORED, Orientation
 from streamer.frames.limits import MAX_JPEG_SCANS, MAX_PIXELS, check_length, check_size
-from streamer.frames.orientation import AS_STORED, Orientation
 from streamer.frames.pixels import ArrayPicture, converted, kept_size
 from streamer.frames.scaling import Size, size_of
 

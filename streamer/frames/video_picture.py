@@ -9,8 +9,8 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
 from streamer.arrays import Pixels
+from streamer.frames.display_orientation import Orientation
 from streamer.frames.hdr import LIGHT_TABLES, tone_mapped
-from streamer.frames.orientation import Orientation
 from streamer.frames.pixels import converted, full_range
 from streamer.frames.scaling import Size, scaled
 

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import wasserstein_distance_nd
 
 from streamer.research.recordings import Stimulus
-from streamer.research.scoring import maps
+from streamer.research.scoring import map_metrics
 
 STIMULUS = Stimulus("made", None, 800, 600, 20, "natural", "test", 3000, None, pd.DataFrame())
 
@@ -22,27 +22,27 @@ ELSEWHERE = (np.c_[K * 53 % 200, K * 31 % 150] + 0.5) / (200, 150)
 
 def test_the_measures_agree_with_pysaliency():
     """The figures are what pysaliency 0.2.22 gives for these same maps and points."""
-    assert maps.nss(SALIENCY, POINTS) == pytest.approx(1.690400958)
-    assert maps.auc(SALIENCY, POINTS) == pytest.approx(0.886086667)
-    assert maps.shuffled_auc(SALIENCY, POINTS, ELSEWHERE) == pytest.approx(0.8840625)
-    assert maps.information_gain(SALIENCY, POINTS, BASELINE) == pytest.approx(0.757968789)
-    assert maps.cc(SALIENCY, DENSITY) == pytest.approx(0.551090740)
-    assert maps.sim(SALIENCY, DENSITY) == pytest.approx(0.529580938)
+    assert map_metrics.nss(SALIENCY, POINTS) == pytest.approx(1.690400958)
+    assert map_metrics.auc(SALIENCY, POINTS) == pytest.approx(0.886086667)
+    assert map_metrics.shuffled_auc(SALIENCY, POINTS, ELSEWHERE) == pytest.approx(0.8840625)
+    assert map_metrics.information_gain(SALIENCY, POINTS, BASELINE) == pytest.approx(0.757968789)
+    assert map_metrics.cc(SALIENCY, DENSITY) == pytest.approx(0.551090740)
+    assert map_metrics.sim(SALIENCY, DENSITY) == pytest.approx(0.529580938)
 
 
 def test_emd_agrees_with_scipy():
     cells_deg = 2.0 * np.argwhere(np.ones((15, 20)))
     masses = [plane.reshape(15, 10, 20, 10).sum(axis=(1, 3)).ravel() for plane in (SALIENCY, DENSITY)]
     expected = wasserstein_distance_nd(cells_deg, cells_deg, *masses)
-    assert maps.emd(STIMULUS, SALIENCY, DENSITY) == pytest.approx(expected, rel=1e-3)
-    assert maps.emd(STIMULUS, DENSITY, 3 * DENSITY) == 0
+    assert map_metrics.emd(STIMULUS, SALIENCY, DENSITY) == pytest.approx(expected, rel=1e-3)
+    assert map_metrics.emd(STIMULUS, DENSITY, 3 * DENSITY) == 0
 
 
 def test_a_flat_map_scores_as_chance():
-    flat = maps.on_grid(STIMULUS, np.full((56, 96), 1 / 5376, np.float32))
-    assert (maps.nss(flat, POINTS), maps.auc(flat, POINTS), maps.cc(flat, DENSITY)) == (0, 0.5, 0)
+    flat = map_metrics.on_grid(STIMULUS, np.full((56, 96), 1 / 5376, np.float32))
+    assert (map_metrics.nss(flat, POINTS), map_metrics.auc(flat, POINTS), map_metrics.cc(flat, DENSITY)) == (0, 0.5, 0)
 
 
 def test_a_fixation_is_blurred_by_one_degree():
-    across = maps.fixation_density(STIMULUS, np.array([[0.501, 0.5]])).sum(axis=0)
+    across = map_metrics.fixation_density(STIMULUS, np.array([[0.501, 0.5]])).sum(axis=0)
     assert np.sqrt(across @ (np.arange(200) - 100) ** 2) == pytest.approx(200 / STIMULUS.width_deg, rel=0.01)

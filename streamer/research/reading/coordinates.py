@@ -8,7 +8,7 @@ import pandas as pd
 from streamer.arrays import Floats
 from streamer.errors import InputError
 from streamer.research.reading.hints import Box, Hints
-from streamer.research.reading.spreadsheet import Table
+from streamer.research.reading.spreadsheet import Spreadsheet
 from streamer.research.reading.units import refuse_mixed_units
 
 POSITION_UNITS = ("px", "fraction", "percent", "deg")
@@ -56,7 +56,7 @@ class Layout:
         return (xy * px_per_unit * (1, y_sign) + screen * zero - self.box[:2]) * self.scale
 
 
-def coordinates_of(table: Table, rows: pd.DataFrame, hints: Hints) -> Coordinates:
+def coordinates_of(table: Spreadsheet, rows: pd.DataFrame, hints: Hints) -> Coordinates:
     """Decided once for the whole file: by a hint, or else by the header, or else pixels unless nearly all are tiny."""
     header = table.headers["x"]
     sizes = rows[["x", "y"]].abs().max(axis=1)
@@ -116,7 +116,7 @@ def _box(name: str, screen: Size, own_size: Size | None, placement: str | Box | 
     return left, top, screen[0] - left, screen[1] - top
 
 
-def refuse_misplaced(table: Table, places: Floats, is_settled: bool) -> None:
+def refuse_misplaced(table: Spreadsheet, places: Floats, is_settled: bool) -> None:
     """Refuses (n, 2) `places`, in fractions of their stimuli, that do not lie as people's gaze does.
 
     `is_settled` says that the user has told where the stimuli lay, so that only the impossible is refused.

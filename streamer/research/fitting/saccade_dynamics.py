@@ -15,11 +15,11 @@ from scipy.signal import welch
 from scipy.stats import trim_mean
 
 from streamer.arrays import Floats
-from streamer.eyes.chance import Purpose, observer_keys
 from streamer.eyes.dynamics import FILE_NAME, Dynamics
-from streamer.eyes.kinematics import Glide, new_moves, vary
+from streamer.eyes.kinematics import Extrapolation, new_moves, vary_saccades
 from streamer.eyes.noise import DRIFT_KNOTS_MS, NOISE_KNOTS_MS, coloured_noise
 from streamer.eyes.pupil import Pupils
+from streamer.eyes.random_numbers import Purpose, observer_keys
 from streamer.eyes.samples import KINDS, Trace
 from streamer.options import Options
 from streamer.research.fitting.eyes import fit_flight
@@ -88,7 +88,7 @@ def made_again(saccades: Saccades, dynamics: Dynamics) -> Saccades:
     launch_ms = STEP_MS * (1 + np.random.default_rng(0).random(count))
     onset_ms = launch_ms + scale_ms * np.hypot(*chords_deg.T) ** exponent
     flying = new_moves(observer, launch_ms, onset_ms, centre, centre + chords_deg / _FIELD_DEG)
-    vary(flying, keys[Purpose.FLIGHT], dynamics)
+    vary_saccades(flying, keys[Purpose.FLIGHT], dynamics)
 
     options = Options(
         width_deg=_FIELD_DEG,
@@ -101,7 +101,7 @@ def made_again(saccades: Saccades, dynamics: Dynamics) -> Saccades:
     end_ms = (WINDOW + 1) * STEP_MS
     pupils = Pupils().run_to(end_ms, moves, None, np.ones(2))
     trace = Trace(
-        moves, STEP_MS, end_ms, Glide(), pupils, keys, options, 0, (_FIELD_DEG, _FIELD_DEG), dynamics=dynamics
+        moves, STEP_MS, end_ms, Extrapolation(), pupils, keys, options, 0, (_FIELD_DEG, _FIELD_DEG), dynamics=dynamics
     )
     samples = trace.sample(HZ)
     return Saccades.kept(samples.xy.astype(float), (samples.kind == KINDS.index("saccade")).sum(axis=1))

@@ -16,9 +16,9 @@ from streamer.eyes.category import BUILT_IN
 from streamer.frames.frame import Frame
 from streamer.frames.scaling import scaled
 from streamer.research import recordings
-from streamer.research.drawn.camera import spoilt
+from streamer.research.drawn.degradation import degraded
 from streamer.research.recordings import Stimulus
-from streamer.research.viewing import shots
+from streamer.research.replay import shots
 from streamer.saliency.classifier import SHIPPED, Classifier
 from streamer.saliency.network import STILL_AREA_PX, VIDEO_AREA_PX, Network
 from streamer.saliency.saliency_map import ATTRIBUTES
@@ -121,4 +121,4 @@ def _crop(picture: Pixels, random: np.random.Generator) -> Pixels:
     top, left = random.uniform(0, (rows - height, columns - height * aspect))
     crop = picture[int(top) : int(top + height), int(left) : int(left + height * aspect)]
     height_px = random.uniform(LEAST_HEIGHT_PX, 2 * LEAST_HEIGHT_PX)
-    return spoilt(random, scaled(crop, (round(height_px * aspect), round(height_px))))
+    return degraded(random, scaled(crop, (round(height_px * aspect), round(height_px))))

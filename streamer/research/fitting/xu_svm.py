@@ -11,9 +11,9 @@ from sklearn.svm import LinearSVC
 from streamer.arrays import Floats, Pixels
 from streamer.frames.scaling import scaled
 from streamer.research import recordings
-from streamer.research.pictures import read_picture
 from streamer.research.recordings import Stimulus
-from streamer.research.scoring import maps
+from streamer.research.scoring import map_metrics
+from streamer.research.stimulus_files import read_picture
 from streamer.saliency import xu
 from streamer.saliency.network import VIDEO_AREA_PX, Network, input_size
 
@@ -56,7 +56,7 @@ def samples_at(places: Iterable[Floats], pictures: Iterable[Floats]) -> Floats:
     """(80 a picture, channels): each picture's (channels, rows, columns) at its `sampled_places`."""
     samples = []
     for points, channels in zip(places, pictures, strict=True):
-        rows, columns = maps.cells_of(points, (channels.shape[2], channels.shape[1]))
+        rows, columns = map_metrics.cells_of(points, (channels.shape[2], channels.shape[1]))
         samples.append(channels[:, rows, columns].T)
     return np.concatenate(samples)
 
@@ -76,7 +76,7 @@ def _channels(stimulus: Stimulus, network: Network) -> Floats:
 
 def _places(stimulus: Stimulus, first: float, random: np.random.Generator) -> Floats:
     people = stimulus.fixations
-    density = maps.fixation_density(stimulus, maps.points_of(stimulus, people[people["index"] < first]))
+    density = map_metrics.fixation_density(stimulus, map_metrics.points_of(stimulus, people[people["index"] < first]))
     shuffled = random.permutation(density.size)  # so that ties, among places that nobody looked near, fall at random
     ranked = shuffled[density.ravel()[shuffled].argsort(kind="stable")]
     top, bottom = ranked[-round(POSITIVE_SHARE * len(ranked)) :], ranked[: round(NEGATIVE_SHARE * len(ranked))]

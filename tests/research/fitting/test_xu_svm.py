@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from streamer.research import recordings
-from streamer.research.fitting import xu
-from streamer.research.scoring import maps
+from streamer.research.fitting import xu_svm
+from streamer.research.scoring import map_metrics
 from streamer.saliency.xu import SHIPPED
 
 
@@ -13,15 +13,15 @@ def test_the_svm_finds_the_channel_that_tells_whatever_its_scale(data_dir):
     random, pictures = np.random.default_rng(0), []
     stimuli = recordings.load(data_dir / "osie", "train")[:20]
     for one in stimuli:
-        people = maps.fixation_density(one, maps.points_of(one, one.fixations))
+        people = map_metrics.fixation_density(one, map_metrics.points_of(one, one.fixations))
         telling = people / people.max() + random.normal(0, 0.1, people.shape)
         pictures.append(np.array([random.random(people.shape), telling / 100]))
-    fitted = xu.fit(xu.samples_at(xu.sampled_places(stimuli), pictures))
+    fitted = xu_svm.fit(xu_svm.samples_at(xu_svm.sampled_places(stimuli), pictures))
     assert fitted.standard[1] > 10 * abs(fitted.standard[0])
     assert fitted.raw[1] > 1000 * abs(fitted.raw[0])
 
 
 def test_the_shipped_weights_are_those_that_the_shipped_network_gives(data_dir, tmp_path):
-    xu.rebuild(data_dir, tmp_path)
+    xu_svm.rebuild(data_dir, tmp_path)
     rebuilt, shipped = (json.loads(path.read_text())["weights"] for path in (tmp_path / SHIPPED.name, SHIPPED))
     assert rebuilt == pytest.approx(shipped, abs=0.05)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from streamer.research.reading.headers import MS_PER_UNIT
 from streamer.research.reading.hints import Hints
-from streamer.research.reading.spreadsheet import Table
+from streamer.research.reading.spreadsheet import Spreadsheet
 from streamer.research.reading.units import FIXATION_MS, SAMPLE_STEP_MS, refuse_mixed_units, time_unit
 
 VIEWING = ["stimulus", "observer"]
@@ -14,7 +14,7 @@ _TRIAL = [*VIEWING, "trial"]
 _LATEST_FIRST_ONSET_MS = 3000  # if viewings usually begin later, the clock is the whole recording's
 
 
-def fixations_of(rows: pd.DataFrame, table: Table, hints: Hints, notes: list[str]) -> pd.DataFrame:
+def fixations_of(rows: pd.DataFrame, table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFrame:
     """The fixations in `usable_rows`. Each viewing gets an observer name of its own, and `index` counts from 0."""
     rows = rows.reindex(columns=rows.columns.union(["index", "onset_ms", "end_ms", "duration_ms", "after_gap"]))
     fixations = _one_row_each(rows)
@@ -39,7 +39,7 @@ def fixations_of(rows: pd.DataFrame, table: Table, hints: Hints, notes: list[str
     return fixations
 
 
-def samples_of(rows: pd.DataFrame, table: Table, hints: Hints, notes: list[str]) -> pd.DataFrame:
+def samples_of(rows: pd.DataFrame, table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFrame:
     """The valid gaze samples in `usable_rows`, in viewings as `fixations_of` makes them."""
     samples = rows.dropna(subset=["x", "y", "t_ms"])
     _refuse_unread_names(samples, table, hints)
@@ -70,7 +70,7 @@ def _one_row_each(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _refuse_unread_names(rows: pd.DataFrame, table: Table, hints: Hints) -> None:
+def _refuse_unread_names(rows: pd.DataFrame, table: Spreadsheet, hints: Hints) -> None:
     """With no column for the stimulus or the observer, an unknown one that cuts the rows into blocks may be it."""
     missing = [name for name in VIEWING if name not in table.headers and name not in hints.headers]
     if not missing:
@@ -89,7 +89,7 @@ def _refuse_unread_names(rows: pd.DataFrame, table: Table, hints: Hints) -> None
             )
 
 
-def _refuse_unread_durations(fixations: pd.DataFrame, table: Table, hints: Hints) -> None:
+def _refuse_unread_durations(fixations: pd.DataFrame, table: Spreadsheet, hints: Hints) -> None:
     """With no durations, an unknown column whose numbers are spread like durations may hold them."""
     if "duration_ms" in {*table.headers, *hints.headers} or {"onset_ms", "end_ms"} <= set(table.headers):
         return
@@ -104,7 +104,7 @@ def _refuse_unread_durations(fixations: pd.DataFrame, table: Table, hints: Hints
             )
 
 
-def _in_viewings(rows: pd.DataFrame, table: Table, order: list[str], notes: list[str]) -> pd.DataFrame:
+def _in_viewings(rows: pd.DataFrame, table: Spreadsheet, order: list[str], notes: list[str]) -> pd.DataFrame:
     """Sorts the rows by `order`, and names an observer's further viewings of one stimulus apart.
 
     A viewing ends with its trial, when another stimulus comes between, or when a count that repeats starts again.
@@ -140,7 +140,7 @@ def _from_viewings_start(rows: pd.DataFrame, times: pd.Series, unit: str, notes:
     return times * MS_PER_UNIT[unit]
 
 
-def _refuse_overlaps(fixations: pd.DataFrame, table: Table) -> None:
+def _refuse_overlaps(fixations: pd.DataFrame, table: Spreadsheet) -> None:
     """One eye makes one fixation at a time."""
     until_next_ms = -fixations.groupby(VIEWING).onset_ms.diff(-1)
     overlaps = until_next_ms < 0.6 * fixations.duration_ms

@@ -4,7 +4,7 @@ import pytest
 from streamer import Simulator
 from streamer.eyes.dynamics import fitted_dynamics
 from streamer.eyes.samples import KINDS
-from streamer.research.fitting.dynamics import fit_dynamics, made_again
+from streamer.research.fitting.saccade_dynamics import fit_dynamics, made_again
 from streamer.research.fitting.waveforms import HZ, Saccades, Track, fixation_windows, labelled_tracks
 from tests.scenes import texture
 

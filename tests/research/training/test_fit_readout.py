@@ -17,14 +17,16 @@ def moments(needs_torch, data_dir):
 def test_the_readout_learns_and_the_stored_one_gives_the_same_map(moments, tmp_path):
     import torch
 
-    from streamer.research.training import readout
+    from streamer.research.training import fit_readout
 
-    fitted = readout.fit(moments, steps=40)
+    fitted = fit_readout.fit(moments, steps=40)
     categories = [one.category for one in moments]
-    before, after = (readout.scores(each, moments, categories)[0].mean() for each in (readout.TrainedReadout(), fitted))
+    before, after = (
+        fit_readout.scores(each, moments, categories)[0].mean() for each in (fit_readout.TrainedReadout(), fitted)
+    )
     assert after < 0.7 * before
 
-    readout.write(fitted, tmp_path)
+    fit_readout.write(fitted, tmp_path)
     stored = load_readouts(tmp_path / SHIPPED.name)
     for one in moments[::7]:
         centre = frame_centre_channels(one.activity.shape[:0:-1])

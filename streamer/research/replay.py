@@ -10,7 +10,7 @@ from streamer.errors import InputError
 from streamer.eyes.category import Category
 from streamer.fixations import FrameInfo
 from streamer.frames.frame import Frame
-from streamer.frames.sources import Shot, open_source
+from streamer.frames.sources import SourceFrame, open_source
 from streamer.gaze import Fixation, Gaze
 from streamer.geometry.lens import Lens
 from streamer.models import Models
@@ -23,13 +23,13 @@ from streamer.simulator import Simulator
 from streamer.viewing import Shown, Viewing
 
 
-def shots(stimulus: Stimulus) -> Iterator[Shot]:
+def shots(stimulus: Stimulus) -> Iterator[SourceFrame]:
     """The one picture, or each frame of a clip at its time in the recordings."""
     if stimulus.path is None:
         raise InputError("bad_data", f"the stimulus {stimulus.name} has no file to show")
     with open_source(stimulus.path) as source:
         for count, shot in enumerate(source):
-            yield Shot(1000 * count / stimulus.fps if stimulus.fps else 0.0, shot.image)
+            yield SourceFrame(1000 * count / stimulus.fps if stimulus.fps else 0.0, shot.image)
 
 
 def options_for(stimulus: Stimulus, options: Options, tags: Container[str] = ()) -> Options:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from streamer.arrays import Pixels
 
 
-def spoilt(random: Generator, bgr: Pixels, strength: float = 1.0) -> Pixels:
+def degraded(random: Generator, bgr: Pixels, strength: float = 1.0) -> Pixels:
     """Other colours and, by chance, blur, darkness with noise, and compression. `strength` runs from 0 to 1."""
 
     def sometimes(share: float) -> bool:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from streamer.research.reading.hints import Hints
-from streamer.research.reading.spreadsheet import Table
+from streamer.research.reading.spreadsheet import Spreadsheet
 
 _CALIBRATION = r"(eye ?tracker )?(calibration|validation)"
 _FIXATION = r"e?fix(?:a|ations?)?(?: [lr])?|visual intake"
@@ -18,7 +18,7 @@ _INVALID = {"0", "false", "invalid", "no", ""}
 _LOST_FROM = 32767  # trackers write 0, -1 or a huge number where they have lost the eye
 
 
-def usable_rows(table: Table, hints: Hints, notes: list[str]) -> pd.DataFrame:
+def usable_rows(table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFrame:
     """The table's rows with a stimulus, an observer and a trial each. What is left out is added to `notes`.
 
     `x` and `y` are NaN in a row that is not valid or is no fixation, and `lost` marks a blink or a lost eye.
@@ -49,7 +49,7 @@ def usable_rows(table: Table, hints: Hints, notes: list[str]) -> pd.DataFrame:
     return rows
 
 
-def _kinds(rows: pd.DataFrame, table: Table, hints: Hints, notes: list[str]) -> pd.Series:
+def _kinds(rows: pd.DataFrame, table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.Series:
     """Each row's kind of event, in lower case."""
     if "kind" in rows:
         kind = rows.kind.astype(str).str.normalize("NFKC").str.lower().str.strip(".:")
@@ -68,7 +68,7 @@ def _note(notes: list[str], left_out: pd.Series, which: str) -> None:
         notes.append(f"Left out: {left_out.sum():,} rows {which}")
 
 
-def _on_stimuli(table: Table, hints: Hints, notes: list[str]) -> pd.DataFrame:
+def _on_stimuli(table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFrame:
     rows = table.rows
     if "stimulus" not in rows:
         return rows
@@ -87,7 +87,7 @@ def _on_stimuli(table: Table, hints: Hints, notes: list[str]) -> pd.DataFrame:
     return rows[~is_between & ~is_skipped]
 
 
-def _of_one_eye(rows: pd.DataFrame, table: Table, asked: str | None, notes: list[str]) -> pd.DataFrame:
+def _of_one_eye(rows: pd.DataFrame, table: Spreadsheet, asked: str | None, notes: list[str]) -> pd.DataFrame:
     """Steps from one eye to the other are no saccades. A viewing that has one eye only keeps it."""
     if "eye" not in rows:
         if asked:
@@ -106,7 +106,7 @@ def _of_one_eye(rows: pd.DataFrame, table: Table, asked: str | None, notes: list
     return rows[~is_other]
 
 
-def _invalid(rows: pd.DataFrame, table: Table, hints: Hints) -> pd.Series:
+def _invalid(rows: pd.DataFrame, table: Spreadsheet, hints: Hints) -> pd.Series:
     is_lost = (rows.x.abs() >= _LOST_FROM) & (rows.y.abs() >= _LOST_FROM)
     if not (hints.origin or "").startswith("centre"):
         is_lost |= (rows.x == rows.y) & rows.x.isin([0, -1])
