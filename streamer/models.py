@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from streamer.categories import BUILT_IN
 from streamer.errors import InputError
-from streamer.eyes.category import BUILT_IN, Category
+from streamer.eyes.category import Category
 from streamer.options import Options
 from streamer.saliency.presets import Presets
 

@@ -14,6 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from streamer.bench import Row
 from streamer.bench.footage import Footage
 from streamer.bench.subject import Subject
+from streamer.categories import BUILT_IN
 
 REPORTS = 10
 FPS = 5
@@ -22,7 +23,7 @@ SIZES = ((1280, 720), (1280, 720), (640, 480), (360, 640))
 OPTIONS = {
     "clock": ("live", "live", "frames"),
     "observers": (1, 15, 200),
-    "category": ("natural", "webpage", "conversation", "landscape", "auto"),
+    "category": (*BUILT_IN, "auto"),
     "saliency": ("default", "default", "xu2014", "uniform"),
     "maps": (0, 1),
     "sample_hz": (0, 0, 0, 250),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streamer.categories import BUILT_IN
 from streamer.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 CategoryOption = Annotated[
     str | None,
-    typer.Option("--category", help="natural (the default), webpage, conversation, landscape, auto or yours."),
+    typer.Option("--category", help=f"{', '.join(BUILT_IN)}, auto or yours; natural by default."),
 ]
 ObserversOption = Annotated[int | None, typer.Option("--observers", help="How many simulated viewers; 1 by default.")]
 SeedOption = Annotated[int | None, typer.Option("--seed", help="Makes the gaze repeatable.")]

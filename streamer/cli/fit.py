@@ -3,10 +3,11 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from streamer.categories import BuiltInCategory
 from streamer.cli.recording_flags import with_hint_flags
 from streamer.errors import InputError
 from streamer.research.reading.hints import Hints
@@ -20,7 +21,7 @@ def fit(
     ],
     out: Annotated[Path, typer.Option(help="The category file to write, such as dashboards.npz.")],
     like: Annotated[
-        Literal["natural", "webpage", "conversation", "landscape"],
+        BuiltInCategory,
         typer.Option(help="The built-in category to start from. It fills in for what your data cannot tell."),
     ] = "natural",
     only: Annotated[str | None, typer.Option(help="Keep the stimuli of this category in stimuli.csv.")] = None,

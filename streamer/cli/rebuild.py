@@ -1,7 +1,6 @@
 """`gaze-streamer rebuild`."""
 
 from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -20,23 +19,25 @@ class FittedPart(StrEnum):
     CATEGORIES = "categories"
 
 
-_RECIPES = {
-    FittedPart.SAMPLES: "fitting.dynamics",
-    FittedPart.READOUTS: "training.readout",
-    FittedPart.XU2014: "fitting.xu",
-    FittedPart.CLASSIFIER: "fitting.classifier",
-    FittedPart.CATEGORIES: "fitting.built_in",
-}
-
-
 def rebuild(
     data: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The folder that holds the data sets.")],
     only: Annotated[FittedPart | None, typer.Option(help="Fit this part alone.")] = None,
 ) -> None:
     """Fit the shipped tables again on the shipped network, and write them into the package. For maintainers."""
     from streamer.models import ASSETS
+    from streamer.research.fitting import auto_category, built_in, saccade_dynamics, xu_svm
 
-    if only in (None, FittedPart.READOUTS):
+    rebuilders = {
+        FittedPart.SAMPLES: saccade_dynamics.rebuild,
+        FittedPart.XU2014: xu_svm.rebuild,
+        FittedPart.CLASSIFIER: auto_category.rebuild,
+        FittedPart.CATEGORIES: built_in.rebuild,
+    }
+    parts = [only] if only else list(FittedPart)
+    if FittedPart.READOUTS in parts:  # the one part that needs PyTorch
         require_training_packages()
-    for part in [only] if only else FittedPart:
-        import_module(f"streamer.research.{_RECIPES[part]}").rebuild(data, ASSETS)
+        from streamer.research.training import fit_readout
+
+        rebuilders[FittedPart.READOUTS] = fit_readout.rebuild
+    for part in parts:
+        rebuilders[part](data, ASSETS)

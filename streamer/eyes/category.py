@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from streamer.arrays import Floats
+from streamer.categories import BUILT_IN
 from streamer.errors import InputError
 from streamer.eyes.biases import AMPLITUDE_BINS, CELLS, DIRECTION_BINS
 from streamer.eyes.terms import TABLES, TRAITS, Weights
@@ -17,7 +18,6 @@ from streamer.eyes.terms import TABLES, TRAITS, Weights
 FORMAT_VERSION = 2
 # Version 1 lacks these tables. At zero they have no effect, so such a file behaves as it was fitted.
 _SINCE_VERSION_2 = ("amplitude_by_salience", "amplitude_by_face")
-BUILT_IN = ("natural", "webpage", "conversation", "landscape")
 MAX_UNPACKED_BYTES = 32 * 2**20
 
 _SHAPES = {

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from streamer import InputError, Models, Simulator
-from streamer.eyes.category import BUILT_IN, Category
+from streamer.categories import BUILT_IN
+from streamer.eyes.category import Category
 from streamer.models import ASSETS, built_in_category
 
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streamer.categories import BUILT_IN
 from streamer.eyes.biases import polar_bins
-from streamer.eyes.category import BUILT_IN
 from streamer.eyes.choice import Chooser
 from streamer.eyes.history import History
 from streamer.eyes.terms import TRAITS

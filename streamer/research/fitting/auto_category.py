@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 from tqdm import tqdm
 
 from streamer.arrays import Floats, Pixels
-from streamer.eyes.category import BUILT_IN
+from streamer.categories import BUILT_IN
 from streamer.frames.frame import Frame
 from streamer.frames.scaling import scaled
 from streamer.research import recordings

@@ -10,8 +10,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from streamer.arrays import Floats, Ints
+from streamer.categories import BUILT_IN
 from streamer.eyes.biases import CELLS
-from streamer.eyes.category import BUILT_IN, Category
+from streamer.eyes.category import Category
 from streamer.models import built_in_category, shipped_models
 from streamer.options import Options
 from streamer.research import recordings

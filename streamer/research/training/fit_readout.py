@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
-from streamer.eyes.category import BUILT_IN
+from streamer.categories import BUILT_IN
 from streamer.research.training.example import DRAWN
 from streamer.research.training.losses import divergence_and_nss
 from streamer.research.training.readout_examples import GRID_SIZE, Moment, drawn_moments, recorded_moments

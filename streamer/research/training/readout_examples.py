@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm, trange
 
 from streamer.arrays import Floats, Pixels
-from streamer.eyes.category import BUILT_IN
+from streamer.categories import BUILT_IN
 from streamer.frames.frame import Frame
 from streamer.geometry.planes import resized
 from streamer.options import Options

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from streamer.eyes.category import BUILT_IN
+from streamer.categories import BUILT_IN
 from streamer.saliency.centre import frame_centre_channels
 from streamer.saliency.presets import Presets
 from streamer.saliency.readout import SHIPPED, Channels, load_readouts
