@@ -1,4 +1,4 @@
-"""Video frames in, human-like gaze out. `Simulator` is the front door."""
+"""Video frames in, human-like gaze out. Start with `Simulator`, which docs/library.md describes."""
 
 import os
 from importlib import import_module
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = ["Gaze", "InputError", "Models", "Simulator"]
-_HOMES = {"Gaze": "gaze", "InputError": "errors", "Models": "models", "Simulator": "simulator"}
+_MODULES = {"Gaze": "gaze", "InputError": "errors", "Models": "models", "Simulator": "simulator"}
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that `--help` and training do not wait for the models' libraries."""
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'streamer' has no attribute {name!r}")
-    return getattr(import_module(f"streamer.{_HOMES[name]}"), name)
+    return getattr(import_module(f"streamer.{_MODULES[name]}"), name)

@@ -9,11 +9,16 @@ MAX_MESSAGE_LENGTH = 400
 
 
 class InputError(ValueError):
-    """Something that a user gave is wrong. The message names the cause, and no state has changed."""
+    """Something that a user gave is wrong. The message names the cause, and no state has changed.
+
+    `code` is a short name for programs to test, such as `bad_option`. docs/protocol.md lists the codes.
+    """
 
     def __init__(self, code: str, message: str) -> None:
         # Messages quote the input, which may be huge.
-        super().__init__(message if len(message) <= MAX_MESSAGE_LENGTH else message[: MAX_MESSAGE_LENGTH - 3] + "...")
+        if len(message) > MAX_MESSAGE_LENGTH:
+            message = message[: MAX_MESSAGE_LENGTH - 3] + "..."
+        super().__init__(message)
         self.code = code
 
 

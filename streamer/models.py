@@ -23,7 +23,8 @@ class Models:
     """The shipped models, and a user's own.
 
     `categories` maps tags to files from `gaze-streamer fit`, `saliency` maps preset names to ONNX files, and
-    `providers` lists the ONNX Runtime execution providers to run on. Raises `InputError` for a file that is no use.
+    `providers` lists the ONNX Runtime execution providers to run on. Raises `InputError` for a file that is missing
+    or damaged, or for a name that is reserved.
     """
 
     def __init__(
@@ -44,13 +45,16 @@ class Models:
 
     @property
     def tags(self) -> list[str]:
+        """The values that the option `category` may have."""
         return [*self._categories, AUTO]
 
     @property
     def presets(self) -> list[str]:
+        """The values that the option `saliency` may have."""
         return list(self.saliency.names)
 
     def category(self, tag: str) -> Category:
+        """The fitted category with this tag. Raises `InputError` if there is none."""
         if tag not in self._categories:
             raise InputError("unknown_category", f"unknown category {tag!r}; use one of {', '.join(self.tags)}")
         return self._categories[tag]
@@ -67,4 +71,5 @@ class Models:
 
 @cache
 def shipped_models() -> Models:
+    """The models that a simulator uses unless it is given others. They are loaded once."""
     return Models()

@@ -50,8 +50,12 @@ def _split_pairs(value: Any) -> Any:
     """A URL or a flag spells a mapping as `text:3,face:0.5`."""
     if not isinstance(value, str):
         return value
-    pairs = (pair.partition(":") for pair in value.split(",") if pair.strip())
-    return {name.strip().lower(): weight for name, _, weight in pairs}
+    weights = {}
+    for pair in value.split(","):
+        if pair.strip():
+            name, _, weight = pair.partition(":")
+            weights[name.strip().lower()] = weight
+    return weights
 
 
 def _width_deg_of_lens(options: dict[str, Any]) -> float:
@@ -198,8 +202,8 @@ class LookAt(Strict):
 class FrameNotes(Strict):
     """What may come with a frame, beside its pixels and its time."""
 
-    id: int | None = None
-    category: Tag | None = None
-    capture_ms: float | None = None
+    id: int | None = None  # comes back as each fixation's `frame_id`; by default the frame's count, from 0
+    category: Tag | None = None  # replaces the option from this frame on
+    capture_ms: float | None = None  # the client's own time stamp, which is only handed back
     objects: Annotated[list[ClientObject], Field(max_length=MAX_OBJECTS)] = []
     pose: Pose | None = None

@@ -29,7 +29,7 @@ class _Window:
         return moves
 
     def density_on_page(self, density: Floats) -> Floats:
-        """It is zero outside the window."""
+        """The window's map as a map of the whole page, which is zero outside the window."""
         columns, rows = size_of(density)
         page = np.zeros((min(round(rows / self.height), MAX_MAP_ROWS), columns), np.float32)
         first = min(round(self.top * len(page)), len(page) - 1)
@@ -48,7 +48,10 @@ class _PageForecast(Forecast):
 
 
 class PageGaze:
-    """Gives the same array for as long as the map stays the same, since that is how a server tells a new map."""
+    """Converts a `Gaze` on the window into one on the page.
+
+    It gives the same array for as long as the map stays the same, since the server detects a new map by identity.
+    """
 
     def __init__(self) -> None:
         self._window: _Window | None = None
@@ -76,7 +79,7 @@ class PageGaze:
 
 
 def joined(earlier: Gaze, later: Gaze) -> Gaze:
-    """One gaze of two that follow each other, in the pixels of the later."""
+    """Two consecutive gazes as one, in the pixels of the later. The earlier one's fixations are scaled in place."""
     for fixation in earlier.fixations:
         fixation["x"] *= later.width / earlier.width
         fixation["y"] *= later.height / earlier.height

@@ -50,13 +50,19 @@ class Region(BaseModel):
         """Whether it is given by directions, and so stays put when the camera turns."""
         return self.yaw_deg is not None
 
+    @property
+    def yaw_span_deg(self) -> float:
+        """How wide a region in the world is."""
+        assert self.yaw_deg
+        start, end = self.yaw_deg
+        return end - start if end > start else (end - start) % 360
+
     def contains(self, points: Floats) -> NDArray[np.bool_]:
         """Which of the (n, 2) `points` lie inside: (x, y) in pixels or, if `in_world`, (yaw, pitch) in degrees."""
         x, y = points.T
         if self.yaw_deg and self.pitch_deg:
-            start, end = self.yaw_deg
-            span = end - start if end > start else (end - start) % 360
-            return ((x - start) % 360 <= span) & (self.pitch_deg[0] <= y) & (y <= self.pitch_deg[1])
+            in_yaw = (x - self.yaw_deg[0]) % 360 <= self.yaw_span_deg
+            return in_yaw & (self.pitch_deg[0] <= y) & (y <= self.pitch_deg[1])
         if self.box:
             left, top, right, bottom = self.box
             return (left <= x) & (x < right) & (top <= y) & (y < bottom)

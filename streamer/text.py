@@ -25,7 +25,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file's values. Raises `tomllib.TOMLDecodeError`, or `InputError` if its encoding leaves one in doubt."""
     decoded = _decoded(path)
     text = decoded.unicode_markup or ""
-    if "\0" not in text:  # as there would be in UTF-16 with no byte order mark
+    if "\0" not in text:  # NULs mean UTF-16 with no byte order mark
         values = tomllib.loads(text)
         is_unicode = str(decoded.original_encoding).startswith("utf")
         if is_unicode or json.dumps(values, ensure_ascii=False, default=str).isascii():

@@ -13,11 +13,12 @@ DIRECTION_BINS = 360  # one a degree: 0 is to the right, 90 is up
 
 def start_cell(place: Floats) -> Ints:
     """The cell, 0 to 8 by rows, of each (..., 2) place in fractions of the frame."""
-    third = clamp(3 * place, 3)
-    return third[..., 0] + 3 * third[..., 1]
+    column_and_row = clamp(3 * place, 3)
+    return column_and_row[..., 0] + 3 * column_and_row[..., 1]
 
 
 def polar_bins(dx_deg: Floats, dy_deg: Floats) -> tuple[Ints, Ints]:
-    """Each saccade's amplitude bin, which is past the table's end beyond 20 degrees, and direction bin. y is down."""
-    amplitude = (np.hypot(dx_deg, dy_deg) / AMPLITUDE_BIN_DEG).astype(np.intp)
-    return amplitude, np.rint(np.degrees(np.arctan2(-dy_deg, dx_deg))).astype(np.intp) % DIRECTION_BINS
+    """Each saccade's amplitude bin and direction bin. y is down. Beyond 20 degrees the bin is past the table's end."""
+    amplitude_bin = (np.hypot(dx_deg, dy_deg) / AMPLITUDE_BIN_DEG).astype(np.intp)
+    direction_deg = np.degrees(np.arctan2(-dy_deg, dx_deg))
+    return amplitude_bin, np.rint(direction_deg).astype(np.intp) % DIRECTION_BINS

@@ -13,7 +13,10 @@ LONGEST_BLINK_MS = BLINK_CLOSING_MS + BLINK_LOST_MS[1] + BLINK_OPENING_MS
 
 
 def lid_closure(keys: Ints, t_ms: Floats, per_min: float, recording_ms: float) -> Floats:
-    """(observers, n) float32: 0 for open eyes, rising to 1 where the tracker has lost the pupil."""
+    """How far the lids are closed at the (n,) times, for the observers with these random `keys`.
+
+    The result is (observers, n) float32: 0 for open eyes, rising to 1 where the tracker has lost the pupil.
+    """
     if not per_min:
         return np.zeros((len(keys), len(t_ms)), np.float32)
     slot_ms = 60_000 / per_min

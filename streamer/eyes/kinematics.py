@@ -30,7 +30,7 @@ Moves = NDArray[np.void]
 
 @dataclass(frozen=True)
 class Extrapolation:
-    """The time for which pursuit goes on after the newest frame. If no other comes, the picture stands still."""
+    """The time for which pursuit goes on after the newest frame. If no frame comes by its end, the eyes stop."""
 
     start_ms: float = 0.0
     duration_ms: float = 0.0
@@ -51,7 +51,7 @@ def new_moves(observer: Ints, launch_ms: Floats, onset_ms: Floats, origin: Float
 
 
 def vary_saccades(moves: Moves, keys: Ints, dynamics: Dynamics, longest_ms: float = math.inf) -> None:
-    """Gives each saccade a speed profile of its own, and a duration scattered about the one that it has."""
+    """Gives each saccade, in place, a random speed profile and a random duration around the main sequence's."""
     draws = normal_pairs(keys, moves["number"])
     flight_ms = (moves["onset_ms"] - moves["launch_ms"]) * np.exp(dynamics.duration_spread * draws[:, 0])
     moves["onset_ms"] = moves["launch_ms"] + np.minimum(flight_ms, longest_ms)
@@ -78,7 +78,10 @@ def position(moves: Moves, t_ms: Floats | float, extrapolation: Extrapolation) -
 
 
 def move_indices(observer: Ints, launch_ms: Floats, t_ms: Floats, observers: int) -> Ints:
-    """(observers, n): which move is under way at each time. The list has each one's first move, then the later ones."""
+    """(observers, n): the index of the move that is under way at each of the (n,) times.
+
+    `observer` and `launch_ms` have one entry a move: first each observer's first move, then the later ones in order.
+    """
     # Each move's index is written at its first sample; the running maximum carries it to the next move.
     indices = np.zeros((observers, len(t_ms) + 1), np.intp)
     indices[:, 0] = np.arange(observers)

@@ -1,4 +1,4 @@
-"""Small jerks within a fixation: one away from its place, and the next one back."""
+"""Microsaccades, in pairs: one away from the fixation's place, and the next one back."""
 
 import numpy as np
 
@@ -27,8 +27,8 @@ def offset_deg(keys: Ints, number: Ints, since_ms: Floats, per_s: float) -> Floa
     start_ms[1] += slot_ms
     tilt = np.radians(MICROSACCADE_TILT_DEG) * np.sqrt(3) / np.pi * np.log(draws[2] / (1 - draws[2]))  # logistic
     length_deg = np.interp(draws[3], (0, 1), MICROSACCADE_DEG) * np.sign(draws[4] - 0.5)
-    jerk_deg = np.stack([length_deg * np.cos(tilt), length_deg * np.sin(tilt)], axis=1).astype(np.float32)
+    vector_deg = np.stack([length_deg * np.cos(tilt), length_deg * np.sin(tilt)], axis=1).astype(np.float32)
 
     phase = ((in_pair_ms - start_ms.take(drawn, axis=1)) / MICROSACCADE_MS).clip(0, 1).astype(np.float32)
     out, back = phase**3 * (10 + phase * (6 * phase - 15))  # minimum jerk
-    return jerk_deg.take(drawn, axis=0) * (out - back)[:, None]
+    return vector_deg.take(drawn, axis=0) * (out - back)[:, None]

@@ -10,7 +10,7 @@ import numpy as np
 from streamer.arrays import Floats, Ints
 from streamer.eyes.random_numbers import normal_pairs
 
-# Of the sets of four spacings that were tried, this one fits the recorded spectrum best.
+# The four spacings are chosen to fit the spectrum of recorded fixations.
 NOISE_KNOTS_MS = (2.0, 6.0)
 DRIFT_KNOTS_MS = (32.0, 100.0)
 

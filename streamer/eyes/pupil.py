@@ -49,7 +49,9 @@ class PupilPath:
         """(observers, n). A quadratic B-spline through the last three ticks, so that it is smooth and causal."""
         tick, share = np.divmod((t_ms - _DELAY_MS) / TICK_MS, 1)
         row = tick.astype(np.intp) - self.first_tick
-        oldest, middle, newest = (self.diameters_mm[row - back, :observers].T for back in (2, 1, 0))
+        oldest = self.diameters_mm[row - 2, :observers].T
+        middle = self.diameters_mm[row - 1, :observers].T
+        newest = self.diameters_mm[row, :observers].T
         share = share.astype(np.float32)
         return middle + (oldest - middle) * (1 - share) ** 2 / 2 + (newest - middle) * share**2 / 2
 
@@ -68,16 +70,16 @@ class Pupils:
         if end_tick == next_tick and observers == self._path.diameters_mm.shape[1]:
             return self._path
 
-        observer, launch_ms, aim = (
-            np.concatenate([m[name] for m in moves]) for name in ("observer", "launch_ms", "aim")
-        )
+        observer = np.concatenate([part["observer"] for part in moves])
+        launch_ms = np.concatenate([part["launch_ms"] for part in moves])
+        aim = np.concatenate([part["aim"] for part in moves])
         luminance = _luminance_around(frame, size_deg)
         goal_mm = resting_diameter_mm(luminance.take(grid_cell(luminance, *aim.T)), float(size_deg[0] * size_deg[1]))
         index = move_indices(observer, launch_ms, np.arange(next_tick, end_tick) * TICK_MS, observers)
 
         kept = self._path.diameters_mm[-_KEPT_TICKS:, :observers]
         diameters_mm = np.empty((_KEPT_TICKS + end_tick - next_tick, observers), np.float32)
-        diameters_mm[:_KEPT_TICKS] = goal_mm[:observers]  # for newcomers
+        diameters_mm[:_KEPT_TICKS] = goal_mm[:observers]  # new observers start adapted
         diameters_mm[:_KEPT_TICKS, : kept.shape[1]] = kept
         for row, goals_mm in enumerate(goal_mm[index.T], _KEPT_TICKS):
             gap_mm = goals_mm - diameters_mm[row - 1]
@@ -89,7 +91,6 @@ class Pupils:
 def _luminance_around(frame: Frame | None, size_deg: Floats) -> Floats:
     """In cd/m2, around each cell of a coarse grid. Without a frame the screen is grey."""
     luminance = _LUMINANCE_CD_M2.take(frame.grey(_GRID) if frame else _MID_GREY)
-    sigma_x, sigma_y = (
-        min(PUPIL_FIELD_DEG / float(side), 1) * cells for side, cells in zip(size_deg, _GRID, strict=True)
-    )
+    sigma_x = min(PUPIL_FIELD_DEG / float(size_deg[0]), 1) * _GRID[0]
+    sigma_y = min(PUPIL_FIELD_DEG / float(size_deg[1]), 1) * _GRID[1]
     return np.asarray(cv2.GaussianBlur(luminance, (0, 0), sigma_x, sigmaY=sigma_y), np.float32)

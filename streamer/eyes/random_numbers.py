@@ -1,4 +1,4 @@
-"""Random numbers that are a function of who draws and when, not of the order of the calls.
+"""Counter-based random numbers: a function of the observer and the step, not of the order of the calls.
 
 So a seed gives the same gaze however time is cut into steps, and whoever else is watching.
 """
@@ -14,6 +14,8 @@ _DRAWS = np.arange(64, dtype=np.uint64)
 
 
 class Purpose(IntEnum):
+    """What the numbers are for. Each use has a sequence of its own, so switching one on does not change the others."""
+
     TRAITS = 0
     SACCADE = 1
     CUT = 2
@@ -51,7 +53,8 @@ def uniforms(keys: Ints, step: Ints, count: int) -> Floats:
 def normal_pairs(keys: Ints, step: Ints, pairs: int = 1) -> Floats:
     """Standard normal numbers, two a pair along a new last axis (Box & Muller 1958)."""
     draws = uniforms(keys, step, 2 * pairs).astype(np.float32)
-    radius, angle = np.sqrt(-2 * np.log(draws[..., :pairs])), 2 * np.pi * draws[..., pairs:]
+    radius = np.sqrt(-2 * np.log(draws[..., :pairs]))
+    angle = 2 * np.pi * draws[..., pairs:]
     return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], axis=-1)
 
 

@@ -14,9 +14,10 @@ _SMALL_DEG = 1.0  # the fit saw no smaller saccades, so below this all deviation
 def deviation_deg(
     moves: Moves, keys: Ints, chord_deg: Floats, index: Ints, t_ms: Floats, dynamics: Dynamics, wobble_gain: float
 ) -> Floats:
-    """(observers, n, 2) from the straight path, where `index` (observers, n) names the move under way at each time.
+    """The eye's offset from the straight path at the (n,) times, as (observers, n, 2).
 
-    `keys` and `chord_deg`, the vector from start to end, have a row for each move.
+    `index` (observers, n) names the move under way at each time. `keys` and `chord_deg`, the vector from a saccade's
+    start to its end, have a row for each move.
     """
     draws = normal_pairs(keys, moves["number"], 2).clip(-_LARGEST_DRAW, _LARGEST_DRAW).T[..., None]
     amplitude_deg = np.maximum(np.hypot(*chord_deg.T), _SMALL_DEG)[:, None]
@@ -36,5 +37,12 @@ def deviation_deg(
     done = progress(under_way, t_ms)
     since_ms = np.maximum(t_ms - under_way["onset_ms"], 0).astype(np.float32)
     wobble = np.exp(-since_ms / dynamics.wobble_decay_ms) * np.cos(2 * np.pi / dynamics.wobble_period_ms * since_ms)
-    parts = (arc_deg, np.sin(np.pi * done)), (s_bend_deg, np.sin(2 * np.pi * done)), (overshoot_deg, done * wobble)
-    return np.sum([vector.astype(np.float32).take(index, axis=0) * share[..., None] for vector, share in parts], axis=0)
+
+    def part(vector_deg: Floats, share: Floats) -> Floats:
+        return vector_deg.astype(np.float32).take(index, axis=0) * share[..., None]
+
+    return (
+        part(arc_deg, np.sin(np.pi * done))
+        + part(s_bend_deg, np.sin(2 * np.pi * done))
+        + part(overshoot_deg, done * wobble)
+    )

@@ -23,7 +23,7 @@ KINDS = ("fixation", "saccade", "pursuit", "blink")
 
 @dataclass(frozen=True)
 class Samples:
-    """Positions and the pupil are float32, and NaN exactly where `kind` is a blink."""
+    """Gaze samples at n times. Positions and the pupil are float32, and NaN exactly where `kind` is a blink."""
 
     t_ms: Floats  # (n,)
     xy: Floats  # (observers, n, 2) the right eye, in pixels
@@ -32,7 +32,7 @@ class Samples:
     left_xy: Floats | None  # like `xy`, if both eyes are tracked
 
     def scaled(self, scale_x: float, scale_y: float) -> Self:
-        """For a frame of another size."""
+        """The same samples in the pixels of a frame that is larger by these factors."""
         scale = np.array([scale_x, scale_y], np.float32)
         return replace(self, xy=self.xy * scale, left_xy=None if self.left_xy is None else self.left_xy * scale)
 
@@ -46,7 +46,7 @@ class Trace:
     end_ms: float
     extrapolation: Extrapolation
     pupils: PupilPath
-    keys: Ints
+    keys: Ints  # (purposes, observers), from `observer_keys`
     options: Options
     zero_ms: float  # the viewing's start, in the caller's time
     size_px: tuple[int, int]
@@ -54,14 +54,18 @@ class Trace:
     dynamics: Dynamics = field(default_factory=fitted_dynamics)
 
     def in_frame(self, size_px: tuple[int, int]) -> Self:
+        """The same path, sampled in the pixels of a frame of this (width, height)."""
         return self if size_px == self.size_px else replace(self, size_px=size_px)
 
     def sample(self, hz: float, observers: int | None = None, *, binocular: bool = False) -> Samples:
-        """Samples at `hz` of the first `observers`, or of all. `binocular` adds the left eye whatever the options say.
+        """The path as an eye tracker would record it, at `hz` samples a second.
 
-        Successive traces' samples join with no gap or repeat.
+        `observers` keeps only the first so many. `binocular` adds the left eye whatever the options say. The samples
+        of successive traces join with no gap or repeat.
         """
-        t_ms = np.arange(math.ceil(self.start_ms * hz / 1000), math.ceil(self.end_ms * hz / 1000)) * 1000 / hz
+        first_sample = math.ceil(self.start_ms * hz / 1000)
+        end_sample = math.ceil(self.end_ms * hz / 1000)
+        t_ms = np.arange(first_sample, end_sample) * 1000 / hz
         keys = self.keys[:, : len(self.moves[0])][:, :observers]
         moves = np.concatenate(self.moves, dtype=self.moves[0].dtype)
         moves = moves[moves["observer"] < keys.shape[1]]
@@ -91,7 +95,9 @@ class Trace:
         gaze_deg[is_lost] = np.nan
 
         xy = (gaze_deg + self._right_eye_deg(keys, t_ms)) * ppd
-        left_xy = (gaze_deg + self._left_eye_deg(keys, t_ms)) * ppd if binocular or self.options.binocular else None
+        left_xy = None
+        if binocular or self.options.binocular:
+            left_xy = (gaze_deg + self._left_eye_deg(keys, t_ms)) * ppd
         pupil_mm = self._pupil_mm(keys, t_ms) * (1 - (1 - constants.BLINK_PUPIL_SHARE) * lid)
         pupil_mm[is_lost] = np.nan
         return Samples(self.zero_ms + t_ms, xy, kind, pupil_mm, left_xy)
@@ -148,4 +154,5 @@ def _traits(keys: Ints) -> Floats:
 
 
 def _with_total(bands_deg: list[float], total_deg: float) -> list[float]:
+    """The bands' standard deviations, scaled so that their sum has the standard deviation `total_deg`."""
     return [band_deg * total_deg / math.hypot(*bands_deg) for band_deg in bands_deg]

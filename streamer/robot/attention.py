@@ -19,7 +19,7 @@ from streamer.saliency.saliency_map import SaliencyMap
 # All are chosen, not fitted.
 SEARCH_AFTER_MS = 5000.0  # since a person was last seen, and since the last search
 LONGEST_SEARCH_MS = 4000.0
-REUNION_MS = 1200.0  # how long a person who has been found again is looked at
+LOOK_AT_FOUND_MS = 1200.0  # how long a person who has been found again is looked at
 FOCUS_SPREAD_DEG = 0.8
 
 
@@ -32,12 +32,12 @@ class Attention:
 
     def __init__(self, seed: int) -> None:
         self.focus: Focus | None = None
-        self.has_company = False  # someone is in view
+        self.people_in_view = False
         self._people = People()
         self._conversation = Conversation(np.random.default_rng(seed))
         self._search: Focus | None = None
-        self._search_ms = -math.inf  # when the last one began
-        self._searched_ms = -math.inf  # and ended
+        self._search_start_ms = -math.inf
+        self._search_end_ms = -math.inf
 
     def see(
         self, t_ms: float, saliency_map: SaliencyMap, gain: Floats | None, posture: Posture, options: Options
@@ -55,15 +55,16 @@ class Attention:
             return not any(ban.contains(direction_deg[None])[0] for ban in bans)
 
         people = [person for person in self._people.known if is_allowed(person.direction_deg)]
-        self.has_company = any(person.in_view for person in people)
+        self.people_in_view = any(person.in_view for person in people)
         if in_conversation(options):
             sound_deg = None
             if options.sound_yaw_deg is not None:
                 sound_deg = np.array([options.sound_yaw_deg, posture.rest_deg(options)[1]])
-                sound_deg = sound_deg if is_allowed(sound_deg) else None
+                if not is_allowed(sound_deg):
+                    sound_deg = None
             gaze_deg = posture.viewpoint.directions(eye)[0] if len(eye) else posture.camera_deg
-            situation = Cues(t_ms, options.conversation or "idle", people, sound_deg, gaze_deg, posture.viewpoint)
-            self.focus = self._conversation.update(situation)
+            cues = Cues(t_ms, options.conversation or "idle", people, sound_deg, gaze_deg, posture.viewpoint)
+            self.focus = self._conversation.update(cues)
         if self.focus is None and posture.has_turned:
             self.focus = self._look_for_someone(t_ms, people)
 
@@ -79,16 +80,18 @@ class Attention:
         return replace(view, map=replace(view.map, density=density / density.sum()))
 
     def _look_for_someone(self, t_ms: float, people: list[Person]) -> Focus | None:
+        """Turns to where the person who has been missing longest was last seen, and stays briefly if they are there."""
         search = self._search
         if search:
-            if search.person.seen_ms <= self._search_ms or search.person.missed_ms:
-                self._searched_ms = t_ms
-            if search.person in people and t_ms < min(search.until_ms, self._searched_ms + REUNION_MS):
+            if search.person.seen_ms <= self._search_start_ms or search.person.missed_ms:
+                self._search_end_ms = t_ms
+            if search.person in people and t_ms < min(search.until_ms, self._search_end_ms + LOOK_AT_FOUND_MS):
                 return search
             self._search = None
-            self._searched_ms = t_ms
+            self._search_end_ms = t_ms
         missing = min(people, key=lambda person: person.seen_ms, default=None)
-        if missing and t_ms - max(missing.seen_ms, self._searched_ms) >= SEARCH_AFTER_MS:
+        if missing and t_ms - max(missing.seen_ms, self._search_end_ms) >= SEARCH_AFTER_MS:
             self._search = Focus(missing, t_ms + LONGEST_SEARCH_MS)
-            self._search_ms = self._searched_ms = t_ms
+            self._search_start_ms = t_ms
+            self._search_end_ms = t_ms
         return self._search

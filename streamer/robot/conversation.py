@@ -23,13 +23,13 @@ SPEAKER_SHARE = 0.88
 # The length of eye contact that people like best (Binetti, Harrison, Coutrot, Johnston & Mareschal 2016).
 IDLE_CONTACT_MS = 3300.0
 
-# These are chosen.
+# These are chosen, not published.
 SPREAD = 0.25  # each time is up to this much longer or shorter than its mean
 AWAY_DEG = 8.0  # from the edge of the face
 VOICE_WITHIN_DEG = 15.0  # how well an array of microphones tells a direction
 NEW_SPEAKER_RATIO = 1.5  # without a sound: how much more salient than the speaker a face must be to take over
 SHORTEST_TURN_MS = 800.0
-_WAYS_AWAY = np.array([(1, 0), (-1, 0), (0.7, -0.7), (-0.7, -0.7), (0.7, 0.7), (-0.7, 0.7)])
+_AVERSION_DIRECTIONS = np.array([(1, 0), (-1, 0), (0.7, -0.7), (-0.7, -0.7), (0.7, 0.7), (-0.7, 0.7)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,8 @@ class Focus:
 
 @dataclass(frozen=True)
 class Cues:
+    """What the robot knows at one moment."""
+
     t_ms: float
     role: Role
     people: list[Person]
@@ -63,7 +65,7 @@ class Conversation:
     def __init__(self, random: np.random.Generator) -> None:
         self._random = random
         self._role: Role | None = None
-        self._script: list[Focus] = []  # the present focus, and those that follow it
+        self._queue: list[Focus] = []  # the present focus, and those that follow it
         self._partner: Person | None = None
         self._partner_since_ms = -math.inf
         self._voice: Person | None = None  # stands in for a speaker whose face is not known
@@ -72,29 +74,34 @@ class Conversation:
     def update(self, now: Cues) -> Focus | None:
         if now.role != self._role:
             self._role = now.role
-            self._script = []
+            self._queue = []
             self._partner_since_ms = -math.inf
             self._partner = None
-        self._script = [focus for focus in self._script if focus.until_ms > now.t_ms]
-        {"idle": self._idle, "listening": self._listen, "speaking": self._speak}[now.role](now)
-        return self._script[0] if self._script else None
+        self._queue = [focus for focus in self._queue if focus.until_ms > now.t_ms]
+        if now.role == "idle":
+            self._idle(now)
+        elif now.role == "listening":
+            self._listen(now)
+        else:
+            self._speak(now)
+        return self._queue[0] if self._queue else None
 
     def _idle(self, now: Cues) -> None:
         """The eyes are free, but turn to a new sound, and do not stare."""
         voice = self._voice
         source = self._source_of_sound(now)
         if source and self._voice is not voice:
-            self._script = [Focus(source, now.t_ms + IDLE_CONTACT_MS)]
+            self._queue = [Focus(source, now.t_ms + IDLE_CONTACT_MS)]
             self._partner = source
             self._partner_since_ms = now.t_ms
-        if self._script:
+        if self._queue:
             return
         looked_at = nearest(now.people, now.gaze_deg, within_deg=2)
         if looked_at is not self._partner:
             self._partner = looked_at
             self._partner_since_ms = now.t_ms
         elif looked_at and now.t_ms - self._partner_since_ms >= IDLE_CONTACT_MS:
-            self._script = [self._look_away(looked_at, now.t_ms, now)]
+            self._queue = [self._look_away(looked_at, now.t_ms, now)]
             self._partner = None
 
     def _listen(self, now: Cues) -> None:
@@ -102,8 +109,8 @@ class Conversation:
         if speaker is not self._partner:
             self._partner = speaker
             self._partner_since_ms = now.t_ms
-            self._script = []
-        if self._script or not speaker:
+            self._queue = []
+        if self._queue or not speaker:
             return
         contact_ms = self._contact_ms("listening")
         end_ms = now.t_ms + contact_ms
@@ -111,17 +118,17 @@ class Conversation:
         if others:
             glance_ms = now.t_ms + contact_ms * SPEAKER_SHARE * self._random.uniform(0.3, 0.7)
             other = others[self._random.integers(len(others))]
-            self._script = [
+            self._queue = [
                 Focus(speaker, glance_ms),
                 Focus(speaker, glance_ms + contact_ms * (1 - SPEAKER_SHARE), other),
             ]
-        self._script += [Focus(speaker, end_ms), self._look_away(speaker, end_ms, now)]
+        self._queue += [Focus(speaker, end_ms), self._look_away(speaker, end_ms, now)]
 
     def _speak(self, now: Cues) -> None:
         """Each listener is looked at in turn."""
-        if self._script and self._script[0].person in now.people:
+        if self._queue and self._queue[0].person in now.people:
             return
-        self._script = []
+        self._queue = []
         self._addressed = [person for person in self._addressed if person in now.people]
         newcomers = sorted((one for one in now.people if one not in self._addressed), key=lambda one: -one.interest)
         if not now.people:
@@ -129,7 +136,7 @@ class Conversation:
         listener = newcomers[0] if newcomers else self._addressed.pop(0)
         self._addressed.append(listener)
         end_ms = now.t_ms + self._contact_ms("speaking")
-        self._script = [Focus(listener, end_ms), self._look_away(listener, end_ms, now)]
+        self._queue = [Focus(listener, end_ms), self._look_away(listener, end_ms, now)]
 
     def _source_of_sound(self, now: Cues) -> Person | None:
         sound_deg = now.sound_deg
@@ -146,7 +153,7 @@ class Conversation:
         return closest if closest and off_deg(closest) <= VOICE_WITHIN_DEG else self._voice
 
     def _likely_speaker(self, now: Cues) -> Person | None:
-        """The map favours a face that talks."""
+        """The most salient face, since the map favours one that talks."""
         best = max(now.people, key=lambda person: (person.in_view, person.interest), default=None)
         if best is None or self._partner is None or self._partner not in now.people:
             return best
@@ -154,11 +161,12 @@ class Conversation:
         return best if has_had_a_turn and best.interest > NEW_SPEAKER_RATIO * self._partner.interest else self._partner
 
     def _look_away(self, person: Person, start_ms: float, now: Cues) -> Focus:
-        """To a place in view where nobody is, if there is one."""
-        steps_deg = self._random.permutation(_WAYS_AWAY) * (person.radius_deg + AWAY_DEG)
+        """A gaze aversion: to a place in view where nobody is, if there is one."""
+        steps_deg = self._random.permutation(_AVERSION_DIRECTIONS) * (person.radius_deg + AWAY_DEG)
         directions_deg = person.direction_deg + steps_deg
         is_empty = np.array([not nearest(now.people, direction, AWAY_DEG / 2) for direction in directions_deg])
-        merit = 2 * is_empty + now.viewpoint.places(directions_deg)[1]
+        _, in_view = now.viewpoint.places(directions_deg)
+        merit = 2 * is_empty + in_view
         return Focus(person, start_ms + self._varied(AWAY_MS[now.role]), away_deg=steps_deg[merit.argmax()])
 
     def _contact_ms(self, role: Role) -> float:

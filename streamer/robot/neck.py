@@ -60,7 +60,7 @@ class Neck:
     def _tick(self, speed_dps: float, acceleration_dps2: Floats) -> None:
         velocity = self._velocity_dps
         step_dps = acceleration_dps2 * _TICK_S
-        # Half of this tick's way is settled by the present velocity.
+        # Whatever the new velocity is, the present one adds half a tick of travel.
         left_deg = self.goal_deg - self._angles_deg - velocity * _TICK_S / 2
         # The highest speed from which whole ticks of braking, and a last part of one, cover just what is left.
         steps = np.abs(left_deg) / (step_dps * _TICK_S)

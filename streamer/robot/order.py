@@ -33,9 +33,11 @@ class Order:
         else:
             target = np.array([[look_at.yaw_deg, look_at.pitch_deg]])
         # A quick run of orders must not keep the eyes in flight for ever.
-        arrival_ms = earlier.arrival_ms if earlier and earlier.arrival_ms > t_ms else t_ms + ARRIVE_WITHIN_MS
+        arrival_ms = t_ms + ARRIVE_WITHIN_MS
+        if earlier and earlier.arrival_ms > t_ms:
+            arrival_ms = earlier.arrival_ms
         return cls(target, viewpoint is not None, arrival_ms, arrival_ms + look_at.hold_ms)
 
     def place(self, viewpoint: Viewpoint) -> Floats:
-        """(1, 2): on the frame's edge, while the target is out of view."""
+        """The target as (1, 2) fractions of the frame. While it is out of view, this lies on the frame's edge."""
         return viewpoint.places(self.target)[0] if self.in_world else self.target

@@ -20,7 +20,7 @@ LEAST_TURN = 0.025  # of the frame's width, between the two pictures that are co
 WINDOW_PX = 7  # of a thumbnail: detail is compared over squares of this side
 FAINT_DETAIL = 100.0  # squared grey levels of the Laplacian; weaker detail proves little
 LEARNING_RATE = 0.35
-PROOF = 0.35  # of the mean evidence, which runs from -1 for the world to 1 for an overlay
+EVIDENCE_THRESHOLD = 0.35  # of the mean evidence, which runs from -1 for the world to 1 for an overlay
 MARGIN_PX = 15  # a thing draws gaze to its surroundings too
 LARGEST_SHARE = 0.4  # if more of the frame stands still, the poses are wrong or the picture is frozen
 SUPPRESSION = 1e-3
@@ -34,7 +34,7 @@ class OverlayDetector:
         self._evidence: Floats = self._detail
 
     def see(self, frame: Frame, viewpoint: Viewpoint) -> None:
-        """Does no work until the camera has turned."""
+        """Compares this frame with the last one that was kept, once the camera has turned far enough from that."""
         before = self._viewpoint
         if before and before.lens is not viewpoint.lens:
             before = None
@@ -50,7 +50,7 @@ class OverlayDetector:
         self._detail = detail
 
     def applied_to(self, gain: Floats | None, size: Size) -> Floats | None:
-        """A plane of that size to multiply the map by, which also suppresses the overlay. None stands for 1."""
+        """`gain`, a plane of `size` to multiply the map by, lowered where the overlay is. None stands for all 1."""
         if self._gain is None:
             return gain
         return resized(self._gain, size) if gain is None else gain * resized(self._gain, size)
@@ -64,7 +64,9 @@ class OverlayDetector:
         fits_both = (np.minimum(stayed, moved) / (energy + FAINT_DETAIL)).clip(0, 1)
         self._evidence += LEARNING_RATE * (evidence - (1 - fits_both) * self._evidence)
 
-        found = cv2.dilate((self._evidence > PROOF).astype(np.uint8), np.ones((MARGIN_PX, MARGIN_PX), np.uint8))
+        found = cv2.dilate(
+            (self._evidence > EVIDENCE_THRESHOLD).astype(np.uint8), np.ones((MARGIN_PX, MARGIN_PX), np.uint8)
+        )
         is_plausible = 0 < cv2.countNonZero(found) < LARGEST_SHARE * found.size
         self._gain = np.where(found, np.float32(SUPPRESSION), np.float32(1)) if is_plausible else None
 

@@ -21,7 +21,7 @@ SAME_PERSON_DEG = 7.0  # a face this near to a known one, beyond its radius, is 
 KNOWN_AFTER_MS = 300.0  # a face seen for less is taken for a false alarm
 MEMORY_MS = 20_000.0
 GONE_AFTER_MS = 1000.0  # of being missed in plain view; three times as long while the head turns to look
-PLAIN_VIEW = 0.4  # of the frame from its middle: nearer the edge, a face may be cut off
+CLEAR_VIEW_REACH = 0.4  # of the frame from its middle: nearer the edge, a face may be cut off
 INTEREST_MS = 400.0  # the time over which a person's share of the map is averaged
 MAX_PEOPLE = 32
 
@@ -81,7 +81,7 @@ class People:
         for person in unmatched:
             (place,), (in_view,) = viewpoint.places(person.direction_deg[None])
             person.in_view = bool(in_view)
-            if in_view and np.abs(place - 0.5).max() < PLAIN_VIEW:
+            if in_view and np.abs(place - 0.5).max() < CLEAR_VIEW_REACH:
                 person.missed_ms += elapsed_ms
             elif person is sought:
                 person.missed_ms += elapsed_ms / 3
@@ -103,29 +103,32 @@ def _faces(saliency_map: SaliencyMap, gain: Floats | None) -> list[_Face]:
     density = saliency_map.density
     size = np.array(size_of(density))
     boxes = [
-        np.concatenate([outline(thing).min(axis=0), outline(thing).max(axis=0)]) / (saliency_map.frame_size * 2)
+        np.array([outline(thing).min(axis=0), outline(thing).max(axis=0)]) / saliency_map.frame_size
         for thing in saliency_map.objects
         if "face" in thing.attributes and thing.weight
     ]
     faces = []
     for box in boxes or _network_faces(saliency_map):
-        corners = box.reshape(2, 2).clip(0, 1)
+        corners = box.clip(0, 1)
         place = corners.mean(axis=0)
         column, row = np.minimum(place * size, size - 1).astype(int)
         if gain is None or gain[row, column] > 0.01:
-            (left, top), (right, bottom) = (corners * size + [[-1], [2]]).clip(0).astype(int)
+            # With a margin of one cell.
+            left, top = (corners[0] * size - 1).clip(0).astype(int)
+            right, bottom = (corners[1] * size + 2).astype(int)
             faces.append(_Face(place, corners[1, 0] - corners[0, 0], float(density[top:bottom, left:right].sum())))
     return sorted(faces, key=lambda face: -face.share)[:MAX_PEOPLE]
 
 
 def _network_faces(saliency_map: SaliencyMap) -> list[Floats]:
-    """Boxes of (left, top, right, bottom), in fractions of the frame."""
+    """Boxes as [[left, top], [right, bottom]], in fractions of the frame."""
     if saliency_map.attributes is None:
         return []
     size = size_of(saliency_map.density)
     field = saliency_map.to_attributes
-    is_face = displaced(resized(saliency_map.attributes[..., ATTRIBUTES.index("face")], size), field) > FACE_PROBABILITY
+    probability = resized(saliency_map.attributes[..., ATTRIBUTES.index("face")], size)
+    is_face = displaced(probability, field) > FACE_PROBABILITY
     if field is not None:  # the network has not seen what came into view since it ran
         is_face &= (np.abs(cell_centres(size) + resized(field, size) - 0.5) <= 0.5).all(axis=2)
     stats = np.asarray(cv2.connectedComponentsWithStats(is_face.astype(np.uint8))[2])[1:]
-    return list(np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) / (size * 2))
+    return [np.array([[left, top], [left + width, top + height]]) / size for left, top, width, height, _ in stats]

@@ -25,16 +25,16 @@ TURNED_DEG = 2.0  # a camera that has been this far from its rest is one that ca
 
 @dataclass(frozen=True, eq=False)
 class Posture:
-    """Never changed once made. Its yaws run on past 180 degrees, so that a turn through there makes no jump."""
+    """The camera and the body at one frame. Yaws are not wrapped at 180 degrees, so that a turn makes no jump."""
 
     viewpoint: Viewpoint
     camera_deg: Floats  # yaw and pitch
     first_deg: Floats  # where the camera began: the body's direction, unless `head_rest_deg` gives it
-    whole_turns_deg: float = 0.0  # what to add to a yaw to spell it as the newest pose does
+    whole_turns_deg: float = 0.0  # what to add to a yaw so that it counts whole turns as the newest pose does
     has_poses: bool = False  # directions are in the frame of the client's poses, and not from the first frame
-    is_posed: bool = False  # the newest frame came with a pose
+    frame_has_pose: bool = False  # the newest frame came with a pose
     may_be_joint_angles: bool = True  # no pose so far lay beyond the neck's range about 0
-    has_turned: bool = False
+    has_turned: bool = False  # the camera has been more than TURNED_DEG from where it began
 
     @classmethod
     def ahead(cls, lens: Lens) -> Self:
@@ -46,35 +46,39 @@ class Posture:
         return replace(self, viewpoint=Viewpoint(lens, self.viewpoint.orientation))
 
     def with_pose(self, pose: Pose | None, options: Options) -> tuple[Self, Homography]:
-        """The posture for the next frame, and how the picture has moved, where two poses tell that."""
+        """The posture for the next frame, and the picture's motion if both this frame and the last have a pose."""
         if pose is None:
-            return (replace(self, is_posed=False) if self.is_posed else self), None
+            unposed = replace(self, frame_has_pose=False) if self.frame_has_pose else self
+            return unposed, None
         lens = self.viewpoint.lens
         viewpoint = Viewpoint(lens, orientation(pose))
         camera_deg = np.array([pose.yaw_deg, pose.pitch_deg])
         if not self.has_poses:
             within_range = abs(pose.yaw_deg) <= options.head_yaw_limit_deg
-            return type(self)(viewpoint, camera_deg, camera_deg, 0.0, True, True, within_range), None
-        turn = turn_homography(lens, self.viewpoint.orientation, viewpoint.orientation) if self.is_posed else None
+            first = type(self)(
+                viewpoint, camera_deg, camera_deg, has_poses=True, frame_has_pose=True, may_be_joint_angles=within_range
+            )
+            return first, None
+        turn = turn_homography(lens, self.viewpoint.orientation, viewpoint.orientation) if self.frame_has_pose else None
         turned = self._turned(viewpoint, camera_deg, options)
-        return replace(turned, is_posed=True, whole_turns_deg=pose.yaw_deg - turned.camera_deg[0]), turn
+        return replace(turned, frame_has_pose=True, whole_turns_deg=pose.yaw_deg - turned.camera_deg[0]), turn
 
     def with_motion(self, motion: Homography, options: Options) -> Self:
         """For a frame without a pose: the turn is estimated from the picture's motion."""
-        if motion is None or self.is_posed or not options.has_lens:
+        if motion is None or self.frame_has_pose or not options.has_lens:
             return self
         lens = self.viewpoint.lens
         after = orientation_after(lens, self.viewpoint.orientation, motion)
         return self._turned(Viewpoint(lens, after), yaw_pitch_deg(after[None, :, 2])[0], options)
 
     def rest_deg(self, options: Options) -> Floats:
-        """The body's straight ahead."""
+        """The yaw and pitch that the body faces."""
         if options.head_rest_deg is None:
             return self.first_deg
         return self.camera_deg + wrapped(options.head_rest_deg - self.camera_deg)
 
     def neck_range_deg(self, options: Options) -> tuple[Floats, Floats]:
-        """The least and the greatest yaw and pitch."""
+        """The lowest (yaw, pitch) that the neck can reach, and the highest."""
         limits = np.array([options.head_yaw_limit_deg, options.head_pitch_limit_deg])
         if options.head_yaw_limit_deg == 180:
             limits[0] = np.inf

@@ -33,12 +33,12 @@ class Robot:
 
     @property
     def head_deg(self) -> Floats:
-        """(observers, 2) yaw and pitch, spelt as the client's poses are."""
+        """(observers, 2) yaw and pitch. The yaw counts whole turns as the client's poses do."""
         return self._head.angles_deg + np.array([self.posture.whole_turns_deg, 0])
 
     @property
     def next_update_ms(self) -> float:
-        """When `head_deg` or `is_stale` is worth telling again, if no frame comes first."""
+        """When `head_deg` or `is_stale` should next be reported, if no frame comes first."""
         return min(self._head.next_update_ms, math.inf if self.is_stale else self._stale_from_ms)
 
     def configure(self, posture: Posture, options: Options) -> None:
@@ -57,7 +57,9 @@ class Robot:
 
     def run_to(self, t_ms: float, eyes: Floats, order: Order | None) -> None:
         """Moves the necks. `eyes` are the (observers, 2) places looked at by then, and `order` holds at the start."""
-        head, posture, options = self._head, self.posture, self._options
+        head = self._head
+        posture = self.posture
+        options = self._options
         elapsed_ms = t_ms - self._t_ms
         self.is_stale = t_ms >= self._stale_from_ms
         if order and order.in_world:
@@ -73,10 +75,11 @@ class Robot:
         self._t_ms = t_ms
         if self.is_stale or order:
             return
-        if focus := self.attention.focus:
+        focus = self.attention.focus
+        if focus:
             head.turn_to(focus.person.direction_deg, options.head_dead_zone_deg, posture, options)
         else:
-            head.follow(posture.viewpoint.directions(eyes), elapsed_ms, self.attention.has_company, posture, options)
+            head.follow(posture.viewpoint.directions(eyes), elapsed_ms, self.attention.people_in_view, posture, options)
 
     @property
     def _stale_from_ms(self) -> float:

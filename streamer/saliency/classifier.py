@@ -1,4 +1,4 @@
-"""`category=auto`: picks the category from the network's embedding, steadily."""
+"""`category=auto`: picks the category from the network's embedding, smoothed over time so that it does not flicker."""
 
 import json
 import math
@@ -24,6 +24,7 @@ class Classifier:
     biases: Floats  # (categories,)
 
     def probabilities(self, embedding: Floats) -> Floats:
+        """One for each of `categories`, given a (D,) embedding."""
         logits = (self.weights * embedding).sum(1) + self.biases
         odds: Floats = np.exp(logits - logits.max())
         return odds / float(odds.sum())
@@ -45,16 +46,16 @@ class CategoryGuess:
 
     def reset(self) -> None:
         """Forget the scene, so that the next picture decides."""
-        self._belief: Floats = np.zeros(len(self._classifier.categories))
+        self._smoothed: Floats = np.zeros(len(self._classifier.categories))
         self._t_ms = -math.inf
         self._chosen: int | None = None
 
     def update(self, embedding: Floats, t_ms: float) -> str:
         """The category, given `NetworkOutput.embedding` of the picture at this stream time."""
         share = -math.expm1(min(self._t_ms - t_ms, 0) / MEMORY_MS)
-        self._belief += share * (self._classifier.probabilities(embedding) - self._belief)
+        self._smoothed += share * (self._classifier.probabilities(embedding) - self._smoothed)
         self._t_ms = t_ms
-        if self._chosen is None or self._belief.max() > self._belief[self._chosen] + LEAD_TO_SWITCH:
-            self._chosen = int(self._belief.argmax())
+        if self._chosen is None or self._smoothed.max() > self._smoothed[self._chosen] + LEAD_TO_SWITCH:
+            self._chosen = int(self._smoothed.argmax())
         self.category = self._classifier.categories[self._chosen]
         return self.category

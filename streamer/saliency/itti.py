@@ -1,7 +1,6 @@
 """The three conspicuity maps of Itti, Koch & Niebur 1998: colour, intensity and orientation."""
 
 import math
-from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -31,22 +30,24 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 def pixel_channels(bgr: Pixels, size: Size) -> Floats:
     """(3, rows, columns) at `size`, in the order of PIXEL_CHANNELS. Each runs from 0 to 1, or is all 0."""
-    blue, green, red = (plane / np.float32(255) for plane in cv2.split(scaled(bgr, (2 * size[0], 2 * size[1]))))
+    picture = scaled(bgr, (2 * size[0], 2 * size[1])) / np.float32(255)
+    blue, green, red = np.moveaxis(picture, 2, 0)
     light = (blue + green + red) / 3
     per_light = (light > MIN_LIGHT * light.max()) / np.maximum(light, 1e-3)
-    opponents = (red - green) * per_light, (blue - np.minimum(red, green)) * per_light
+    red_green = (red - green) * per_light
+    blue_yellow = (blue - np.minimum(red, green)) * per_light
     lights = _pyramid(light)
     edges = [[np.abs(cv2.filter2D(level, -1, gabor)) for level in lights] for gabor in _GABORS]
     conspicuities = (
-        np.sum([_contrast(_pyramid(opponent), size) for opponent in opponents], 0),
+        _contrast(_pyramid(red_green), size) + _contrast(_pyramid(blue_yellow), size),
         _contrast(lights, size),
-        np.sum([promoted(_contrast(levels, size)) for levels in edges], 0),
+        np.sum([normalised(_contrast(levels, size)) for levels in edges], 0),
     )
     return np.array([(plane - plane.min()) / max(np.ptp(plane), 1e-9) for plane in conspicuities], np.float32)
 
 
-def promoted(plane: Floats) -> Floats:
-    """The paper's N(.): a map with one strong peak is kept, and one with many alike is suppressed."""
+def normalised(plane: Floats) -> Floats:
+    """The paper's operator N(.): a map with one strong peak is kept, and one with many alike is suppressed."""
     low, high = cv2.minMaxLoc(plane)[:2]
     if high - low < MIN_CONTRAST:
         return np.zeros_like(plane)
@@ -66,12 +67,11 @@ def _pyramid(plane: Floats) -> list[Floats]:
 
 
 def _contrast(levels: list[Floats], size: Size) -> Floats:
-    """The sum of the promoted centre-surround differences."""
-
-    def differences() -> Iterator[Floats]:
-        for centre in CENTRES:
-            for below in SURROUNDS_BELOW:
-                rows, columns = levels[centre].shape
-                yield resized(np.abs(levels[centre] - resized(levels[centre + below], (columns, rows))), size)
-
-    return sum(map(promoted, differences()), np.zeros(size[::-1], np.float32))
+    """The sum of the normalised centre-surround differences."""
+    total: Floats = np.zeros(size[::-1], np.float32)
+    for centre in CENTRES:
+        rows, columns = levels[centre].shape
+        for below in SURROUNDS_BELOW:
+            surround = resized(levels[centre + below], (columns, rows))
+            total = total + normalised(resized(np.abs(levels[centre] - surround), size))
+    return total

@@ -37,7 +37,7 @@ class LastingObjects:
 
 
 def _moved(thing: ClientObject, motion: Motion, old_size: Size, size: Size) -> ClientObject | None:
-    """None if a turn has taken it behind the camera."""
+    """The object where this frame's motion has taken it, or None if that is behind the camera."""
     if not motion.has_motion and size == old_size:
         return thing
     corners: Floats = outline(thing) / old_size

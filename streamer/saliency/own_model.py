@@ -16,16 +16,18 @@ from streamer.saliency.network import input_size, input_tensor, open_session
 CONTRACT = (
     "it must take one float32 (1, 3, height, width) RGB picture from 0 to 1, and first give a map with no negatives"
 )
-FREE_AREA_PX, FREE_STEP_PX = 384 * 224, 32
+# For a model that takes any size: about so many pixels, with sides that are multiples of the step.
+FREE_AREA_PX = 384 * 224
+FREE_STEP_PX = 32
 
 
 def free_input_size(frame_size: Size) -> Size:
-    """What a model gets that takes any size."""
+    """The (width, height) that a frame is scaled to, for a model that takes any size."""
     return input_size(*frame_size, FREE_AREA_PX, FREE_STEP_PX)
 
 
 class OwnModel:
-    """Tried once as it loads, so that a model that does not fit is refused before any stream needs it."""
+    """A user's model. It is run once as it loads, so that a bad one raises `InputError` before any stream needs it."""
 
     def __init__(self, path: Path, providers: Sequence[str] | None) -> None:
         if not path.is_file():
@@ -43,12 +45,17 @@ class OwnModel:
             )
 
     def __call__(self, frame: Frame, size: Size) -> Floats:
+        """The model's map of the frame, at `size`. It is never negative, and not normalised."""
         found = np.nan_to_num(self._run(frame), posinf=0).clip(0)
         shrinks = found.shape[1] > size[0]
         return cast(Floats, cv2.resize(found, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR))
 
     def _run(self, frame: Frame) -> Floats:
-        sides = zip(self._input.shape[:1:-1], free_input_size(frame.size), strict=True)
-        width, height = (fixed if isinstance(fixed, int) else free for fixed, free in sides)
+        *_, height, width = self._input.shape  # a side that may have any length is a name, not a number
+        free_width, free_height = free_input_size(frame.size)
+        if not isinstance(width, int):
+            width = free_width
+        if not isinstance(height, int):
+            height = free_height
         picture = input_tensor(frame.bgr((width, height)))
         return np.asarray(self._session.run(None, {self._input.name: picture})[0], np.float32).squeeze()

@@ -63,7 +63,7 @@ class RegionMap:
         self._set(self._frame_log_gain)
 
     def turn_to(self, viewpoint: Viewpoint) -> None:
-        """Lays the regions of the world where this camera sees them."""
+        """Projects the regions that are fixed in the world into the frame of a camera with this viewpoint."""
         if viewpoint is self._viewpoint:
             return
         self._viewpoint = viewpoint
@@ -73,7 +73,7 @@ class RegionMap:
         cell_deg = math.degrees(1 / (self._map_size[0] * viewpoint.lens.focal[0]))
         log_gain = self._frame_log_gain.copy()
         for region in self._in_world:
-            # However thin a ban is, it takes a row of cells.
+            # A ban is widened, so that even a thin one covers a row of cells.
             area = region if region.weight else _widened(region, cell_deg * 0.75)
             log_gain[area.contains(directions_deg).reshape(log_gain.shape)] += _log(region.weight)
         self._set(log_gain)
@@ -84,10 +84,12 @@ class RegionMap:
         labels = np.full(len(places), None, object)
         directions_deg = None
         for region in self._labelled:
-            if region.in_world and directions_deg is None:
+            if not region.in_world:
+                labels[region.contains(places * self._frame_size)] = region.label
+                continue
+            if directions_deg is None:
                 directions_deg = self._viewpoint.directions(places)
-            points = directions_deg if region.in_world and directions_deg is not None else places * self._frame_size
-            labels[region.contains(points)] = region.label
+            labels[region.contains(directions_deg)] = region.label
         return list(labels)
 
     def _cells_in_frame(self, region: Region) -> Mask:
@@ -104,34 +106,32 @@ class RegionMap:
 
     def _set(self, log_gain: Floats) -> None:
         banned = np.isneginf(log_gain)
-        # A cell's margin keeps the eyes' drift out too.
+        # A margin of one cell keeps the eyes from drifting in.
         with_margin = cv2.dilate(banned.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
         cells = banned if with_margin.all() else with_margin
         # If the whole frame is banned, the eyes must still be somewhere.
         self.ban = Ban(cells) if cells.any() and not cells.all() else None
         gain = np.exp(log_gain.clip(-MAX_LOG_GAIN, MAX_LOG_GAIN))
-        self.gain = gain * ~cells if self.ban else gain if log_gain.any() else None
+        if self.ban:
+            self.gain = gain * ~cells
+        else:
+            self.gain = gain if log_gain.any() else None
 
 
 def _log(weight: float) -> float:
     return math.log(weight) if weight else -math.inf
 
 
-def _yaw_span_deg(region: Region) -> float:
-    assert region.yaw_deg
-    start, end = region.yaw_deg
-    return end - start if end > start else (end - start) % 360
-
-
 def _breadth(region: Region) -> tuple[bool, float]:
+    """A key that sorts the regions of the frame before those of the world, and each kind by its area."""
     if region.pitch_deg:
-        return True, _yaw_span_deg(region) * (region.pitch_deg[1] - region.pitch_deg[0])
+        return True, region.yaw_span_deg * (region.pitch_deg[1] - region.pitch_deg[0])
     return False, float(np.ptp(np.reshape(region.box or region.polygon or (), (-1, 2)), axis=0).prod())
 
 
 def _widened(region: Region, by_deg: float) -> Region:
     assert region.yaw_deg and region.pitch_deg
-    yaw_deg = region.yaw_deg[0] - by_deg, region.yaw_deg[0] + _yaw_span_deg(region) + by_deg
+    yaw_deg = region.yaw_deg[0] - by_deg, region.yaw_deg[0] + region.yaw_span_deg + by_deg
     pitch_deg = region.pitch_deg[0] - by_deg, region.pitch_deg[1] + by_deg
     return region.model_copy(update={"yaw_deg": yaw_deg, "pitch_deg": pitch_deg})
 

@@ -18,7 +18,7 @@ MAX_TAKEN = 0.25  # of its area: with more it is a part of a known object
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def plain_objects(bgr: Pixels, taken: NDArray[np.bool_], most: int = PLAIN_OBJECTS) -> Ints:
+def plain_segments(bgr: Pixels, taken: NDArray[np.bool_], most: int = PLAIN_OBJECTS) -> Ints:
     """The `most` segments with the clearest outlines, numbered from 1 in a map of the picture's size. The rest is 0.
 
     `bgr` is about 250 pixels wide. `taken`, of the same size, marks the objects that are already known.

@@ -16,7 +16,9 @@ from streamer.saliency.saliency_map import ATTRIBUTES, SaliencyMap, outline
 
 LEAST_WEIGHT = 1e-4  # stands for 0, so that a map that is suppressed all over is still a map
 MAX_LOG_GAIN = 14
-ABSENT, PRESENT = 0.05, 0.25  # an attribute's weight applies in part between these probabilities
+# An attribute's weight applies in part between these two probabilities.
+ABSENT = 0.05
+PRESENT = 0.25
 OBJECT_SHARE = 0.3  # of the gaze, before renormalising, that an object of weight 1 draws at least
 SUBPIXEL_BITS = 4
 
@@ -33,7 +35,7 @@ def steered(plain: SaliencyMap, options: Options) -> SaliencyMap:
 
 
 def attribute_gain(attributes: Floats, weights: Mapping[Attribute, float], size: Size) -> Floats:
-    """What to multiply the density by."""
+    """A plane of `size` to multiply the density by, given the (rows, columns, 12) probabilities of the attributes."""
     total = np.zeros(attributes.shape[:2], np.float32)
     for name, weight in weights.items():
         presence = np.clip((attributes[..., ATTRIBUTES.index(name)] - ABSENT) / (PRESENT - ABSENT), 0, 1)
@@ -44,7 +46,7 @@ def attribute_gain(attributes: Floats, weights: Mapping[Attribute, float], size:
 def with_objects(
     density: Floats, objects: Sequence[ClientObject], weights: Mapping[Attribute, float], frame_size: Size
 ) -> Floats:
-    """The density, not normalised, with each object made salient and weighed. Small ones lie on top."""
+    """The density, not normalised, with each object made salient and weighted. Where they overlap, the smaller wins."""
     size = np.array(density.shape[::-1])
     result = density.copy()
     shapes = [(outline(thing) * (size / frame_size), thing) for thing in objects]
@@ -56,9 +58,11 @@ def with_objects(
         inside = np.ones((bottom - top, right - left), np.uint8)
         if thing.polygon:
             points = ((corners - (left + 0.5, top + 0.5)).clip(-2000, 2000) * 2**SUBPIXEL_BITS).astype(np.int32)
-            cv2.fillPoly(inside := np.zeros_like(inside), [points], (1,), shift=SUBPIXEL_BITS)
+            inside[:] = 0
+            cv2.fillPoly(inside, [points], (1,), shift=SUBPIXEL_BITS)
         # People look at the middle of a thing.
-        blob = inside * np.outer(*(cv2.getGaussianKernel(side, side / 4) for side in inside.shape))
+        rows, columns = inside.shape
+        blob = inside * np.outer(cv2.getGaussianKernel(rows, rows / 4), cv2.getGaussianKernel(columns, columns / 4))
         window = np.s_[top:bottom, left:right]
         lacking = max(0.0, OBJECT_SHARE - float((density[window] * inside).sum()))
         gain = thing.weight * math.prod(weights.get(name, 1) for name in set(thing.attributes))

@@ -12,7 +12,7 @@ from streamer.frames.scaling import Size
 from streamer.geometry.planes import blurred
 from streamer.saliency.itti import PIXEL_CHANNELS, pixel_channels
 from streamer.saliency.network import NetworkOutput
-from streamer.saliency.object_shapes import OBJECT_CHANNELS, Thing, detected_things, plain_things
+from streamer.saliency.object_shapes import OBJECT_CHANNELS, SceneObject, detected_objects, plain_objects
 from streamer.saliency.saliency_map import ATTRIBUTES
 
 SHIPPED = Path(__file__).parent.parent / "assets" / "xu2014.json"
@@ -31,22 +31,19 @@ def xu_channels(bgr: Pixels, output: NetworkOutput, width_deg: float) -> Floats:
     """(20, rows, columns) in the order of CHANNELS, each from 0 to 1."""
     _, rows, columns = output.log_gaze.shape
     size = columns, rows
-    things = detected_things(output) + plain_things(bgr, output.objectness)
-    return np.concatenate([pixel_channels(bgr, size), thing_channels(things, size, width_deg)])
+    objects = detected_objects(output) + plain_objects(bgr, output.objectness)
+    return np.concatenate([pixel_channels(bgr, size), object_channels(objects, size, width_deg)])
 
 
-def thing_channels(things: Sequence[Thing], size: Size, width_deg: float) -> Floats:
-    """The object and semantic channels: a Gaussian at each thing's centre, as high as its value."""
-    if not things:
+def object_channels(objects: Sequence[SceneObject], size: Size, width_deg: float) -> Floats:
+    """The object and semantic channels: a Gaussian at each object's centre, as high as its value."""
+    if not objects:
         return np.zeros((len(OBJECT_CHANNELS) + len(ATTRIBUTES), size[1], size[0]), np.float32)
     sigma_px = _sigma_px(OBJECT_SIGMA_DEG, size, width_deg)
-    centres_px = np.array([thing.centre for thing in things]) * size - 0.5
-    # The limit keeps the tails clear of subnormal numbers, which are slow.
-    across, down = (
-        np.exp(-0.5 * np.minimum(((np.arange(side) - centres[:, None]) / sigma_px) ** 2, 40), dtype=np.float32)
-        for side, centres in zip(size, centres_px.T, strict=True)
-    )
-    values = np.array([[*thing.shape, *thing.attributes] for thing in things], np.float32)
+    centres_px = np.array([thing.centre for thing in objects]) * size - 0.5
+    across = _gaussians(centres_px[:, 0], sigma_px, size[0])
+    down = _gaussians(centres_px[:, 1], sigma_px, size[1])
+    values = np.array([[*thing.shape, *thing.attributes] for thing in objects], np.float32)
     channels: Floats = np.einsum("nc,nij->cij", values, down[:, :, None] * across[:, None, :])
     # The authors scale every channel to a peak of 1. An attribute that is only faintly detected must stay faint.
     least_peaks = np.repeat(np.array([1e-9, 1], np.float32), [len(OBJECT_CHANNELS), len(ATTRIBUTES)])
@@ -56,9 +53,15 @@ def thing_channels(things: Sequence[Thing], size: Size, width_deg: float) -> Flo
 
 def combined(weights: Floats, channels: Floats, width_deg: float) -> Floats:
     """The weighted sum, blurred as in the paper."""
-    return blurred(
-        np.tensordot(weights, channels, 1), _sigma_px(BLUR_DEG, (channels.shape[2], channels.shape[1]), width_deg)
-    )
+    _, rows, columns = channels.shape
+    return blurred(np.tensordot(weights, channels, 1), _sigma_px(BLUR_DEG, (columns, rows), width_deg))
+
+
+def _gaussians(centres_px: Floats, sigma_px: float, length_px: int) -> Floats:
+    """(centres, length_px), each with a peak of 1."""
+    distances = (np.arange(length_px) - centres_px[:, None]) / sigma_px
+    # The limit keeps the tails clear of subnormal numbers, which are slow.
+    return np.exp(-0.5 * np.minimum(distances**2, 40), dtype=np.float32)
 
 
 def _sigma_px(sigma_deg: float, size: Size, width_deg: float) -> float:

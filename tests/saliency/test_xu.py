@@ -7,18 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from streamer.saliency.itti import PIXEL_CHANNELS, pixel_channels, promoted
+from streamer.saliency.itti import PIXEL_CHANNELS, normalised, pixel_channels
 from streamer.saliency.network import NetworkOutput
-from streamer.saliency.object_shapes import OBJECT_CHANNELS, Thing, detected_things, plain_things, things_in
+from streamer.saliency.object_shapes import OBJECT_CHANNELS, SceneObject, detected_objects, objects_in, plain_objects
 from streamer.saliency.saliency_map import ATTRIBUTES
 from streamer.saliency.segments import PLAIN_OBJECTS
-from streamer.saliency.xu import CHANNELS, thing_channels, xu_channels, xu_map
+from streamer.saliency.xu import CHANNELS, object_channels, xu_channels, xu_map
 
 GREY = np.full((256, 384, 3), 120, np.uint8)
 
 
 def shape_of(mask):
-    (thing,) = things_in(mask, np.ones((*mask.shape, 12)))
+    (thing,) = objects_in(mask, np.ones((*mask.shape, 12)))
     return dict(zip(OBJECT_CHANNELS, thing.shape, strict=True))
 
 
@@ -51,8 +51,8 @@ def test_the_odd_bar_pops_out(channel, usual, odd):
 def test_one_peak_is_kept_and_many_alike_are_suppressed():
     one, many = np.zeros((2, 20, 20), np.float32)
     one[5, 5] = many[::4, ::4] = 1
-    assert promoted(one).max() == 1
-    assert promoted(many).max() == 0
+    assert normalised(one).max() == 1
+    assert normalised(many).max() == 0
 
 
 def test_a_disc_is_convex_solid_simple_and_round():
@@ -73,14 +73,14 @@ def test_holes_dents_and_length_show_in_their_own_measures():
 
 @given(arrays(np.uint8, (12, 15), elements=st.integers(0, 2)))
 def test_any_patch_has_measures_in_range(kinds):
-    for thing in things_in(kinds, np.ones((12, 15, 12))):
+    for thing in objects_in(kinds, np.ones((12, 15, 12))):
         size, convexity, solidity, complexity, eccentricity = thing.shape
         assert all(0 <= value <= 1 + 1e-6 for value in (*thing.centre, size, convexity, solidity, eccentricity))
         assert complexity > 3
 
 
 def test_touching_objects_of_two_kinds_stay_apart():
-    text, face = detected_things(meaning_with(text=np.s_[8:16, 6:18], face=np.s_[8:16, 18:24]))
+    text, face = detected_objects(meaning_with(text=np.s_[8:16, 6:18], face=np.s_[8:16, 18:24]))
     assert text.centre == pytest.approx((0.25, 0.375), abs=0.01)
     assert (ATTRIBUTES[text.attributes.argmax()], ATTRIBUTES[face.attributes.argmax()]) == ("text", "face")
 
@@ -94,13 +94,13 @@ def two_discs_under_a_sky():
 
 
 def test_plain_objects_come_clearest_first_and_the_background_is_none():
-    red, faint = plain_things(two_discs_under_a_sky(), meaning_with().objectness)
+    red, faint = plain_objects(two_discs_under_a_sky(), meaning_with().objectness)
     assert (*red.centre, *faint.centre) == pytest.approx((0.75, 0.5, 0.25, 0.5), abs=0.01)
     assert red.shape[0] == pytest.approx(24 * math.sqrt(math.pi / (256 * 384)), rel=0.06)
 
 
 def test_a_known_object_is_not_a_plain_one_too():
-    (faint,) = plain_things(two_discs_under_a_sky(), meaning_with(face=np.s_[12:20, 32:40]).objectness)
+    (faint,) = plain_objects(two_discs_under_a_sky(), meaning_with(face=np.s_[12:20, 32:40]).objectness)
     assert faint.centre == pytest.approx((0.25, 0.5), abs=0.01)
 
 
@@ -113,15 +113,15 @@ def test_a_plain_object_fills_the_object_layer_and_leaves_the_semantic_one_empty
 @given(st.integers(0, 1000), st.sampled_from([(56, 882), (882, 56), (196, 252)]), st.integers(1, 40))
 def test_any_picture_has_a_few_plain_objects_at_most(seed, shape, blocks):
     noise = np.random.default_rng(seed).integers(0, 256, (blocks, blocks, 3), np.uint8)
-    things = plain_things(cv2.resize(noise, shape, interpolation=cv2.INTER_NEAREST), meaning_with().objectness)
+    things = plain_objects(cv2.resize(noise, shape, interpolation=cv2.INTER_NEAREST), meaning_with().objectness)
     assert len(things) <= PLAIN_OBJECTS
     assert all(np.isfinite(thing.shape).all() for thing in things)
 
 
 @pytest.mark.parametrize("width_deg", [20, 40])
 def test_an_object_is_a_gaussian_of_two_degrees(width_deg):
-    faint = Thing((0.5, 0.5), (0.1, 1, 1, 4, 0.5), np.full(12, 0.25))
-    channels = thing_channels([faint], (201, 151), width_deg)
+    faint = SceneObject((0.5, 0.5), (0.1, 1, 1, 4, 0.5), np.full(12, 0.25))
+    channels = object_channels([faint], (201, 151), width_deg)
     profile, degrees = channels[0, 75], np.linspace(-0.5, 0.5, 201) * width_deg
     assert math.sqrt(np.average(degrees**2, weights=profile)) == pytest.approx(2, rel=0.02)
     assert channels.max((1, 2)) == pytest.approx([1] * 5 + [0.25] * 12)

@@ -67,7 +67,9 @@ def reproduce(data: Path, out: Path) -> None:
     _figure_9(samples, scores, out)
     _figure_10(train, out)
 
-    offsets_deg = np.concatenate([objects.offsets_from_centres(one.stimulus, one.things["marked"]) for one in pictures])
+    offsets_deg = np.concatenate(
+        [objects.offsets_from_centres(one.stimulus, one.objects["marked"]) for one in pictures]
+    )
     show("Figure 6: fixations about the centres of the marked objects, in degrees.", objects.centre_bias(offsets_deg))
     plots.centre_bias(offsets_deg, out / "figure-6.png")
     show("Table 3. Our control is every fixation outside the masks.", objects.attribute_tests(stimuli))

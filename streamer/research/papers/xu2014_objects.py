@@ -11,7 +11,7 @@ from streamer.arrays import Floats
 from streamer.research.recordings import Stimulus
 from streamer.research.scoring import map_metrics
 from streamer.research.stimulus_files import read_attribute_bits, read_masks
-from streamer.saliency.object_shapes import Thing, things_in
+from streamer.saliency.object_shapes import SceneObject, objects_in
 from streamer.saliency.saliency_map import ATTRIBUTES
 
 MIN_OBJECT_DEG = 0.4  # the root of its area; where two masks overlap they leave slivers, which are no objects
@@ -35,20 +35,20 @@ PAPER_TABLE_3 = {  # the attributes that an object has, and no others: fixations
 }
 
 
-def marked_things(stimulus: Stimulus) -> list[Thing]:
+def marked_objects(stimulus: Stimulus) -> list[SceneObject]:
     """The masks are unions, so a connected patch with one set of attributes stands for an object."""
-    things = things_in(read_attribute_bits(stimulus), read_masks(stimulus).transpose(1, 2, 0))
+    objects = objects_in(read_attribute_bits(stimulus), read_masks(stimulus).transpose(1, 2, 0))
     whole_deg = np.sqrt(stimulus.width * stimulus.height) / stimulus.ppd
-    return [thing for thing in things if thing.shape[0] * whole_deg >= MIN_OBJECT_DEG]
+    return [thing for thing in objects if thing.shape[0] * whole_deg >= MIN_OBJECT_DEG]
 
 
-def offsets_from_centres(stimulus: Stimulus, things: Sequence[Thing]) -> Floats:
+def offsets_from_centres(stimulus: Stimulus, objects: Sequence[SceneObject]) -> Floats:
     """(n, 2) degrees from the object's centre, for each fixation that is on or near an object."""
     bits, points = read_attribute_bits(stimulus), map_metrics.points_of(stimulus, stimulus.fixations)
-    if not things:
+    if not objects:
         return np.zeros((0, 2))
-    offsets_deg = (points[:, None] - [thing.centre for thing in things]) * bits.shape[::-1] / stimulus.ppd
-    kinds = [int(thing.attributes @ 2 ** np.arange(len(ATTRIBUTES))) for thing in things]
+    offsets_deg = (points[:, None] - [thing.centre for thing in objects]) * bits.shape[::-1] / stimulus.ppd
+    kinds = [int(thing.attributes @ 2 ** np.arange(len(ATTRIBUTES))) for thing in objects]
     gaps_px = {kind: cv2.distanceTransform((bits != kind).view(np.uint8), cv2.DIST_L2, 3) for kind in set(kinds)}
     near = (
         np.column_stack([map_metrics.values_at(np.asarray(gaps_px[kind]), points) for kind in kinds])

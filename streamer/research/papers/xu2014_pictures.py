@@ -6,14 +6,14 @@ import numpy as np
 
 from streamer.arrays import Floats
 from streamer.research.fitting.xu_svm import small_picture
-from streamer.research.papers.xu2014_objects import marked_things
+from streamer.research.papers.xu2014_objects import marked_objects
 from streamer.research.recordings import Stimulus
 from streamer.research.stimulus_files import read_attribute_bits
 from streamer.saliency.itti import pixel_channels
 from streamer.saliency.network import VIDEO_AREA_PX, Network
-from streamer.saliency.object_shapes import Thing, detected_things, plain_things
+from streamer.saliency.object_shapes import SceneObject, detected_objects, plain_objects
 from streamer.saliency.segments import PLAIN_OBJECTS
-from streamer.saliency.xu import thing_channels
+from streamer.saliency.xu import object_channels
 
 SOURCES = ("marked", "detected")
 PLAIN_COUNTS = (0, PLAIN_OBJECTS, 16)
@@ -23,8 +23,8 @@ PLAIN_COUNTS = (0, PLAIN_OBJECTS, 16)
 class OsiePicture:
     stimulus: Stimulus
     pixel_channels: Floats
-    things: dict[str, list[Thing]]  # by source: those with an attribute
-    plain: dict[str, list[Thing]]  # and the segmenter's beside them, the clearest first
+    objects: dict[str, list[SceneObject]]  # by source: those with an attribute
+    plain: dict[str, list[SceneObject]]  # and the segmenter's beside them, the clearest first
 
     @classmethod
     def of(cls, stimulus: Stimulus, network: Network) -> "OsiePicture":
@@ -35,12 +35,12 @@ class OsiePicture:
         return cls(
             stimulus,
             pixel_channels(bgr, (columns, rows)),
-            {"marked": marked_things(stimulus), "detected": detected_things(output)},
-            {source: plain_things(bgr, objectness[source], max(PLAIN_COUNTS)) for source in SOURCES},
+            {"marked": marked_objects(stimulus), "detected": detected_objects(output)},
+            {source: plain_objects(bgr, objectness[source], max(PLAIN_COUNTS)) for source in SOURCES},
         )
 
     def channels(self, source: str, plain_count: int) -> Floats:
         """(20, rows, columns), with at most so many plain objects."""
         _, rows, columns = self.pixel_channels.shape
-        things = self.things[source] + self.plain[source][:plain_count]
-        return np.concatenate([self.pixel_channels, thing_channels(things, (columns, rows), self.stimulus.width_deg)])
+        objects = self.objects[source] + self.plain[source][:plain_count]
+        return np.concatenate([self.pixel_channels, object_channels(objects, (columns, rows), self.stimulus.width_deg)])
