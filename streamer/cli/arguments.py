@@ -37,7 +37,10 @@ def asked_options(pairs: list[str] | None, **flags: Any) -> dict[str, Any]:
 
 
 def options_and_models(config: Path | None, pairs: list[str] | None, **flags: Any) -> tuple["Options", "Models"]:
-    """For a command with no server: `options_and_models(config, pairs, category=category, seed=seed)`."""
+    """The checked options and the models, for a command with no server. Raises `InputError` for a wrong one.
+
+    `flags`, such as `seed=seed`, overrule the `--set` pairs, which overrule the config.
+    """
     from streamer.options import Options
     from streamer.server.settings import load_settings
 

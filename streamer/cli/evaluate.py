@@ -50,10 +50,12 @@ def evaluate(
     asked = asked_options(pairs, category=category, observers=observers)
     if "width_deg" in asked:
         raise InputError("bad_option", "width_deg comes from each stimulus's width and ppd, or from --width-deg")
-    options, models = options_and_models(config, None, **{"observers": OBSERVERS, "seed": 0} | asked)
+    flags = {"observers": OBSERVERS, "seed": 0} | asked
+    options, models = options_and_models(config, None, **flags)
     recording = recordings.read(data, None, hints)
     everything = recording.stimuli
-    split = split or ("test" if any(stimulus.split == "test" for stimulus in everything) else "all")
+    if not split:
+        split = "test" if any(stimulus.split == "test" for stimulus in everything) else "all"
     chosen = [stimulus for stimulus in everything if split in ("all", stimulus.split)]
     if not chosen:
         raise InputError("bad_data", f"{data} has no stimulus in the split {split!r}; try --split all")

@@ -5,6 +5,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -110,10 +111,8 @@ def _placement(placement: str) -> str | Box:
     word = placement.strip().lower().replace("center", "centre")
     if word in ("fill", "fit", "centre"):
         return word
-    try:
+    with suppress(ValueError):
         left, top, right, bottom = map(float, word.split(","))
-    except ValueError:
-        left = top = right = bottom = math.nan
-    if not (1 <= right - left < math.inf and 1 <= bottom - top < math.inf):
-        raise InputError("bad_option", f"--placement takes fill, fit, centre or LEFT,TOP,RIGHT,BOTTOM, not {word!r}")
-    return left, top, right, bottom
+        if 1 <= right - left < math.inf and 1 <= bottom - top < math.inf:
+            return left, top, right, bottom
+    raise InputError("bad_option", f"--placement takes fill, fit, centre or LEFT,TOP,RIGHT,BOTTOM, not {word!r}")

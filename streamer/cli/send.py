@@ -86,7 +86,7 @@ async def _play(stream: "Producer", source: "Source", seconds: float | None) -> 
     limit_ms = math.inf if seconds is None else 1000 * seconds
     if seconds is not None:
         asyncio.get_running_loop().call_later(seconds + CONNECT_S, source.stop)
-    zero_s = None
+    zero_s = None  # when the first frame was sent
     shown_ms = 0.0
 
     async def view_until(t_ms: float) -> None:
@@ -98,7 +98,10 @@ async def _play(stream: "Producer", source: "Source", seconds: float | None) -> 
                 await _advance(stream, shown_ms + step * LONGEST_STEP_MS)
 
     frames = source.frames()
-    while (timed := await asyncio.to_thread(next, frames, None)) and timed.t_ms <= limit_ms:
+    while True:
+        timed = await asyncio.to_thread(next, frames, None)
+        if timed is None or timed.t_ms > limit_ms:
+            break
         image = await asyncio.to_thread(_file_bytes, timed.frame)
         if not source.live:
             await view_until(timed.t_ms)
@@ -113,8 +116,10 @@ async def _play(stream: "Producer", source: "Source", seconds: float | None) -> 
         return
     if timed is None and shown_ms == 0:  # a picture, in whatever kind of file
         end_ms = PICTURE_MS if seconds is None else limit_ms
+    elif timed is None:  # a clip that has ended
+        end_ms = min(limit_ms, source.duration_ms or shown_ms)
     else:
-        end_ms = limit_ms if timed else min(limit_ms, source.duration_ms or shown_ms)
+        end_ms = limit_ms
     await view_until(end_ms)
     if not live_clock:
         await _advance(stream, end_ms)

@@ -28,6 +28,7 @@ from streamer.research.reading.spreadsheet import Spreadsheet, read_table
 
 HELD_OUT_ONE_IN = 6
 USUAL_FPS = 30.0
+USUAL_FIXATION_MS = 300  # gives a viewing its length where the recording has no times
 LEAST_MEDIAN_AMPLITUDE_DEG = 0.75  # people's is 2 to 5 degrees on pictures, pages and clips
 _FIXATION_FIELDS = ["observer", "index", "x", "y", "onset_ms", "duration_ms", "after_gap"]
 
@@ -57,7 +58,7 @@ class Stimulus:
 
     @property
     def held_out(self) -> bool:
-        """Whether the network's training leaves out people's gaze on this, so that its map here is an honest one."""
+        """Whether the network's training leaves out people's gaze on this, so that its map here is not overfitted."""
         return self.fps is not None or self.split != "train" or zlib.crc32(self.name.encode()) % HELD_OUT_ONE_IN == 0
 
 
@@ -91,14 +92,15 @@ class Recording:
 
 
 def load(source: Path, split: str | None, hints: Hints | None = None) -> list[Stimulus]:
-    """The stimuli that `read` finds."""
+    """The stimuli that `read` finds, with the same arguments and errors."""
     return read(source, split, hints).stimuli
 
 
 def read(source: Path, split: str | None, hints: Hints | None = None) -> Recording:
     """Reads a data set's folder, a table, or an EyeLink `.asc` file.
 
-    It keeps the stimuli of one split, or with `None` all. Those that name no split are in `train`.
+    It keeps the stimuli of one split, such as `train` or `test`, or with `None` all. Those that name no split are in
+    `train`. `hints` say what the file does not. The fixations come out in milliseconds and the stimulus's own pixels.
     Raises `InputError`, naming the flag that settles it, for what is ambiguous or humanly impossible.
     """
     hints = hints or Hints()
@@ -110,11 +112,13 @@ def read(source: Path, split: str | None, hints: Hints | None = None) -> Recordi
     table, hints = _table(source / "fixations.csv" if source.is_dir() else source, hints)
     used = (name if header.text == name else f"{name}={header.text}" for name, header in table.headers.items())
     notes = [f"Columns used: {', '.join(used)}", f"Columns not used: {', '.join(table.others.columns) or 'none'}"]
-    rows = (samples_of if hints.samples else fixations_of)(usable_rows(table, hints, notes), table, hints, notes)
+    rows = usable_rows(table, hints, notes)
+    rows = samples_of(rows, table, hints, notes) if hints.samples else fixations_of(rows, table, hints, notes)
     coordinates = coordinates_of(table, rows, hints)
     notes.append(f"Places: in {coordinates.unit}, with the origin {coordinates.origin}")
     stimuli = _stimuli(source, rows, split, coordinates, hints)
-    if left_out := rows.stimulus.nunique() - len(stimuli):
+    left_out = rows.stimulus.nunique() - len(stimuli)
+    if left_out:
         notes.append(f"Left out: {left_out:,} stimuli of another split, not in stimuli.csv, or with no fixation")
     if stimuli:
         _refuse_impossible(table, stimuli, is_settled=source.is_dir() or hints.placement is not None)
@@ -138,9 +142,12 @@ def pooled(recordings: Sequence[Recording]) -> list[list[Stimulus]]:
 
 def _table(path: Path, hints: Hints) -> tuple[Spreadsheet, Hints]:
     columns = SAMPLE_COLUMNS if hints.samples else FIXATION_COLUMNS
-    if unknown := set(hints.headers) - set(columns):
+    unknown = set(hints.headers) - set(columns)
+    if unknown:
         raise InputError("bad_option", f"no column is called {min(unknown)!r}; use {', '.join(columns)}")
-    return read_asc(path, hints) if is_asc(path) else (read_table(path, columns, hints.headers, hints.decimal), hints)
+    if is_asc(path):
+        return read_asc(path, hints)
+    return read_table(path, columns, hints.headers, hints.decimal), hints
 
 
 def _held_samples(path: Path) -> pd.DataFrame:
@@ -156,20 +163,17 @@ def _stimuli(
 ) -> list[Stimulus]:
     by_name = {str(name): own_rows for name, own_rows in rows.groupby("stimulus")}
     if source.is_dir():
-        listed = read_table(source / "stimuli.csv", STIMULUS_COLUMNS, {}, hints.decimal).rows.to_dict("records")
-        facts = [{str(key): value for key, value in row.items() if pd.notna(value)} for row in listed]
-        facts = [row | {"path": source / row["file"]} if "file" in row else row for row in facts]
+        facts = _listed_facts(source, hints.decimal)
     else:
         facts = [{"stimulus": name, "split": own_rows.split.iloc[0]} for name, own_rows in by_name.items()]
-    facts = [
-        row for row in facts if row.get("stimulus") in by_name and split in (None, row.get("split", "train").lower())
-    ]
+    facts = [row for row in facts if row.get("stimulus") in by_name]
+    if split is not None:
+        facts = [row for row in facts if row.get("split", "train").lower() == split]
     if hints.stimuli:
         files = sorted(path.name for path in hints.stimuli.iterdir() if path.is_file())
-        facts = [
-            row if "path" in row else _facts_of_file(_file_of(row["stimulus"], hints.stimuli, files)) | row
-            for row in facts
-        ]
+        for number, row in enumerate(facts):
+            if "path" not in row:
+                facts[number] = _facts_of_file(_file_of(row["stimulus"], hints.stimuli, files)) | row
     stimuli = [_stimulus(row, by_name[row["stimulus"]], coordinates, hints) for row in facts]
     if hints.width_deg and hints.placement in ("fit", "centre"):
         shown = {round(layout_of(one.name, (one.width, one.height), None, hints).ppd, 1) for one in stimuli}
@@ -178,9 +182,22 @@ def _stimuli(
     return [stimulus for stimulus in stimuli if len(stimulus.fixations)]
 
 
+def _listed_facts(folder: Path, decimal: str | None) -> list[Facts]:
+    """The rows of a data set's `stimuli.csv`, without their empty cells."""
+    listed = []
+    for row in read_table(folder / "stimuli.csv", STIMULUS_COLUMNS, {}, decimal).rows.to_dict("records"):
+        facts = {str(key): value for key, value in row.items() if pd.notna(value)}
+        if "file" in facts:
+            facts["path"] = folder / facts["file"]
+        listed.append(facts)
+    return listed
+
+
 def _stimulus(facts: Facts, rows: pd.DataFrame, coordinates: Coordinates, hints: Hints) -> Stimulus:
     name = facts["stimulus"]
-    own_size = (facts["width"], facts["height"]) if min(facts.get("width", 0), facts.get("height", 0)) >= 1 else None
+    own_size = None
+    if facts.get("width", 0) >= 1 and facts.get("height", 0) >= 1:
+        own_size = facts["width"], facts["height"]
     layout = layout_of(name, own_size, facts.get("ppd"), hints)
     ppd = layout.ppd * layout.scale
     x, y = layout.to_stimulus(rows[["x", "y"]].to_numpy(), coordinates).T
@@ -196,7 +213,7 @@ def _stimulus(facts: Facts, rows: pd.DataFrame, coordinates: Coordinates, hints:
         ppd,
         facts.get("category", "").lower(),
         facts.get("split", "train").lower(),
-        facts.get("duration_ms", span_ms or 300 * viewings.size().median()),
+        facts.get("duration_ms", span_ms or USUAL_FIXATION_MS * viewings.size().median()),
         facts.get("fps", USUAL_FPS if hints.video and "path" not in facts else None),
         fixations,
     )

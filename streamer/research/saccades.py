@@ -14,7 +14,8 @@ _CENTRAL_SHARE = 0.04  # of the width: first fixations that lie this near the ce
 def with_opening(table: pd.DataFrame, stimulus: Stimulus) -> pd.DataFrame:
     """Puts back the fixation on the central cross, which most recordings of still pictures leave out."""
     firsts = table.groupby("observer", sort=False).head(1)
-    x, y = stimulus.width / 2, stimulus.height / 2
+    x = stimulus.width / 2
+    y = stimulus.height / 2
     if stimulus.fps or np.median(np.hypot(firsts.x - x, firsts.y - y)) < _CENTRAL_SHARE * stimulus.width:
         return table.sort_values("observer", kind="stable")
     openings = firsts.assign(x=x, y=y, duration_ms=np.nan, onset_ms=np.nan)
@@ -22,13 +23,14 @@ def with_opening(table: pd.DataFrame, stimulus: Stimulus) -> pd.DataFrame:
 
 
 def saccades(stimuli: Iterable[Stimulus]) -> pd.DataFrame:
-    """One row a saccade: observer, cell (0 to 8), dx_deg and dy_deg. A step across a blink or a loss is left out."""
+    """One row a saccade: observer, cell (0 to 8), dx_deg, dy_deg and amplitude_deg. None spans a blink or a loss."""
     found = []
     for stimulus in stimuli:
         ends = stimulus.fixations
         starts = ends.groupby("observer")[["x", "y"]].shift()
         kept = starts.x.notna() & (ends.after_gap == 0)
-        starts, ends = starts[kept], ends[kept]
+        starts = starts[kept]
+        ends = ends[kept]
         columns = {
             "observer": ends.observer.astype(str),
             "cell": start_cell(starts.to_numpy() / (stimulus.width, stimulus.height)),

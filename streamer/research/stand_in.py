@@ -11,9 +11,10 @@ _STAND_IN_COLUMNS = 96
 
 
 def stand_in_map(stimulus: Stimulus, places: Floats) -> Floats:
-    """A map made of people's fixations at (n, 2) `places`."""
+    """A map that sums to 1, made by blurring people's fixations. `places` are (n, 2) fractions of the stimulus."""
     counts = np.zeros((max(1, _STAND_IN_COLUMNS * stimulus.height // stimulus.width), _STAND_IN_COLUMNS), np.float32)
     np.add.at(counts.ravel(), grid_cell(counts, *places.T), 1)
-    near, far = (cv2.GaussianBlur(counts, (0, 0), deg * _STAND_IN_COLUMNS / stimulus.width_deg) for deg in (0.7, 3))
+    near = cv2.GaussianBlur(counts, (0, 0), 0.7 * _STAND_IN_COLUMNS / stimulus.width_deg)
+    far = cv2.GaussianBlur(counts, (0, 0), 3 * _STAND_IN_COLUMNS / stimulus.width_deg)
     density: Floats = near + 0.3 * far + 2 / counts.size
     return density / density.sum()

@@ -1,4 +1,4 @@
-"""Spoils a picture as cameras and codecs do."""
+"""Degrades a picture as cameras and codecs do."""
 
 from typing import cast
 
@@ -10,7 +10,7 @@ from streamer.arrays import Pixels
 
 
 def degraded(random: Generator, bgr: Pixels, strength: float = 1.0) -> Pixels:
-    """Other colours and, by chance, blur, darkness with noise, and compression. `strength` runs from 0 to 1."""
+    """Shifts the colours, and sometimes adds blur, darkness with noise, or JPEG artefacts. `strength` is 0 to 1."""
 
     def sometimes(share: float) -> bool:
         return random.random() < share * strength

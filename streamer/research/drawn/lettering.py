@@ -22,7 +22,9 @@ FONTS = (
     *("DejaVuSerif-Bold", "STIXGeneral", "STIXGeneralBol", "STIXGeneralItalic", "cmss10", "cmss10", "cmtt10"),
 )
 LETTERS = list("eeeeeettttaaaaooooiiinnnssshhhrrrddllcumwfgypbvk")
-WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+WHITE = (255, 255, 255)
+BLACK = (0, 0, 0)
+YELLOW = (0, 230, 255)
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 
@@ -86,7 +88,7 @@ def add_headline(random: Generator, sheet: Sheet, background: Colour | None = No
     place = round(left), round(random.uniform(0, height - 1.3 * font[1]))
     plate = random_colour(random) if random.random() < (0.25 if background else 0.5) else None
     behind = plate or background
-    colour = contrasting_colour(random, behind) if behind else (WHITE, BLACK, (0, 230, 255))[random.integers(3)]
+    colour = contrasting_colour(random, behind) if behind else (WHITE, BLACK, YELLOW)[random.integers(3)]
     return sheet.write(place, line, font, colour, plate)
 
 
@@ -110,13 +112,15 @@ def page(random: Generator, size: Size, photographs: Sequence[tuple[Pixels, Floa
     """Columns of paragraphs, headings, panels and photographs. Each photograph comes with the mask of its text."""
     paper = WHITE if random.random() < 0.6 else random_colour(random)
     sheet = Sheet(np.full((size[1], size[0], 3), paper, np.uint8))
-    edges = np.sort([0, size[0], *random.choice(np.arange(1, 6) * size[0] // 6, random.integers(4), replace=False)])
+    sixths = np.arange(1, 6) * size[0] // 6
+    edges = np.sort([0, size[0], *random.choice(sixths, random.integers(4), replace=False)])
     body_px = log_uniform(random, 0.008, 0.02) * size[0]
     for left, right in zip(edges[:-1] + 10, edges[1:] - 10, strict=True):
         top = int(random.integers(30))
         while top < size[1] - 30:
             bottom = min(top + round(log_uniform(random, 0.05, 0.5) * size[1]), size[1])
-            box, kind = (int(left), top, int(right), bottom), random.random()
+            box = int(left), top, int(right), bottom
+            kind = random.random()
             colour = random_colour(random) if random.random() < 0.3 else paper
             sheet.fill(box, colour, int(random.integers(8)))
             if kind < 0.3:

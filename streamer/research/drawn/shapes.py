@@ -89,7 +89,8 @@ class Shape:
         return cls(outline, colour, radius_px, tilt_rad, hollow=random.random() < 0.12)
 
     def draw(self, picture: Pixels, centre_px: Floats) -> None:
-        cos, sin = np.cos(self.tilt_rad), np.sin(self.tilt_rad)
+        cos = np.cos(self.tilt_rad)
+        sin = np.sin(self.tilt_rad)
         corners = centre_px + self.radius_px * OUTLINES[self.outline] @ np.array([[cos, sin], [-sin, cos]])
         points = [np.rint(corners * 2**SUBPIXEL_BITS).astype(np.int32)]
         if self.hollow:
@@ -103,9 +104,10 @@ def gaze_on(centre_px: Floats, radius_px: float, size: Size, grid: Size) -> Floa
     """Where gaze that is aimed at a thing lands, on a map of size `grid` over a picture of `size`. It sums to 1."""
     # Half a degree on a usual screen, and more on a large thing.
     sigma_px = np.hypot(0.015 * max(size), 0.35 * radius_px)
-    across, down = (
-        np.exp(-0.5 * (((np.arange(cells) + 0.5) * side / cells - centre) / sigma_px) ** 2)
-        for cells, side, centre in zip(grid, size, centre_px, strict=True)
-    )
-    blob = np.outer(down, across)
+
+    def gaussian(axis: int) -> Floats:
+        cell_centres_px = (np.arange(grid[axis]) + 0.5) * size[axis] / grid[axis]
+        return np.exp(-0.5 * ((cell_centres_px - centre_px[axis]) / sigma_px) ** 2)
+
+    blob = np.outer(gaussian(1), gaussian(0))
     return (blob / blob.sum()).astype(np.float32)

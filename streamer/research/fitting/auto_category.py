@@ -30,8 +30,8 @@ FRAMES_A_CLIP = 6
 CROPS = {"natural": 1, "webpage": 4, "conversation": 4, "landscape": 1}
 CROP_ASPECTS = (1, 4 / 3, 16 / 9)
 LEAST_HEIGHT_PX = 170  # of a crop; the landscapes are small files, and blur must not give them away
-ATTRIBUTE_EMPHASIS = 5  # how much of a picture is faces or text says more about new scenes than their looks do
-INVERSE_PENALTY = 0.01
+ATTRIBUTE_EMPHASIS = 5  # the share of faces and text generalises better than the rest of the embedding
+INVERSE_PENALTY = 0.01  # scikit-learn's C
 CLIP_WEIGHT = 10  # a natural clip counts as so many photographs
 # Of the weight in the fit. The few conversations need the most, or new ones would pass for photographs.
 SHARES = {"natural": 0.25, "webpage": 0.12, "conversation": 0.38, "landscape": 0.25}
@@ -47,7 +47,8 @@ class Embedded:
 
 def rebuild(data: Path, out: Path) -> None:
     """Writes the classifier into the folder `out`, and prints the share of stimuli that it gets right."""
-    train, test = (embed(data, split) for split in ("train", "test"))
+    train = embed(data, "train")
+    test = embed(data, "test")
     classifier = fit(train)
     stored = {
         "categories": classifier.categories,
@@ -60,12 +61,15 @@ def rebuild(data: Path, out: Path) -> None:
 
 
 def embed(data: Path, split: str) -> list[Embedded]:
-    network, random, found = Network(), np.random.default_rng(0), []
+    """The network's embeddings of each stimulus of one split, whole and in degraded crops."""
+    network = Network()
+    random = np.random.default_rng(0)
+    found = []
     stimuli = [one for name, most in SETS.items() for one in recordings.load(data / name, split)[:most]]
     for stimulus in tqdm([one for one in stimuli if one.path and one.category in BUILT_IN], split, disable=None):
         pictures = list(_pictures(stimulus))
         crops = [_crop(picture, random) for picture in pictures for _ in range(CROPS[stimulus.category])]
-        # In use a first picture is seen closely, and a video's later frames are not.
+        # As in a stream: the first frame at the size for stills, and later ones at the smaller size for video.
         whole = [network(one, VIDEO_AREA_PX if k else STILL_AREA_PX).embedding for k, one in enumerate(pictures)]
         cropped = [network(one, VIDEO_AREA_PX).embedding for one in crops]
         found.append(Embedded(stimulus, np.array(whole), np.array(cropped)))

@@ -40,7 +40,7 @@ from streamer.research.replay import as_recorded, options_for, play_maps, timed_
 from streamer.research.saccades import with_opening
 from streamer.research.scoring import map_metrics
 from streamer.research.scoring.saliency import moments
-from streamer.research.scoring.video import togetherness
+from streamer.research.scoring.video import inter_observer_nss
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets
 
@@ -155,8 +155,8 @@ def _synchrony(clips: Sequence[Stimulus], runs: Sequence[Sequence[Gaze]]) -> Flo
             for gaze, under_way in moments(clip, ((gaze.t_ms, gaze) for gaze in gazes))
             if len(under_way) > 1
         ]
-        people.append(np.mean([togetherness(clip, theirs) for theirs, _ in pairs] or 0))
-        model.append(np.mean([togetherness(clip, ours[: len(theirs)]) for theirs, ours in pairs] or 0))
+        people.append(np.mean([inter_observer_nss(clip, theirs) for theirs, _ in pairs] or 0))
+        model.append(np.mean([inter_observer_nss(clip, ours[: len(theirs)]) for theirs, ours in pairs] or 0))
     return np.full(STAGE.size, max(np.mean(people), _LEAST_SYNCHRONY) / max(np.mean(model), _LEAST_SYNCHRONY))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 from scipy import linalg, optimize, sparse, special
@@ -12,17 +12,17 @@ from streamer.eyes.terms import Axis, Term
 
 _ROUNDS = 3
 _STEPS = 10
-_CHOICES_FOR_CURVATURE = 4000
+_CHOICES_FOR_HESSIAN = 4000
 
 
 @dataclass(frozen=True)
 class WeightTable:
-    """A table of weights, and what is believed of it before the data is seen."""
+    """A table of weights to fit, with its Gaussian prior."""
 
     axes: tuple[Axis, ...]
     prior: Floats
-    stiffness: float  # how dear it is to leave the prior
-    smoothness: float  # how dear it is for neighbouring bins to leave it differently
+    stiffness: float  # the L2 penalty on a weight's change from the prior
+    smoothness: float  # the L2 penalty on the difference between neighbouring bins' changes
 
     def penalty(self) -> sparse.sparray:
         """The quadratic form on the weights' change from the prior."""
@@ -32,7 +32,8 @@ class WeightTable:
             if axis.neighbours != "none":
                 steps = np.roll(np.eye(axis.size), 1, axis=1) - np.eye(axis.size)
                 steps = steps if axis.neighbours == "ring" else steps[:-1]
-                before, after = sparse.eye_array(prod(shape[:position])), sparse.eye_array(prod(shape[position + 1 :]))
+                before = sparse.eye_array(prod(shape[:position]))
+                after = sparse.eye_array(prod(shape[position + 1 :]))
                 penalty += self.smoothness * sparse.kron(sparse.kron(before, steps.T @ steps), after)
         return penalty
 
@@ -52,7 +53,10 @@ class Choices:
         return sum(map(len, self._chosen))
 
     def add(self, terms: dict[str, Term], offsets: Floats, chosen: Ints) -> None:
-        """`offsets`, (choices, alternatives), are the parts of the scores that are not fitted."""
+        """Adds a batch. `chosen` (choices,) indexes the alternatives.
+
+        `offsets` (choices, alternatives) are the parts of the scores that are not fitted.
+        """
         self._used = list(terms)
         columns = np.empty((*offsets.shape, len(terms)), np.int32)
         values = np.empty(columns.shape, np.float32)
@@ -68,30 +72,33 @@ class Choices:
         self._chosen.append(chosen)
 
     def fit(self) -> dict[str, Floats]:
-        """The weights of every table that the choices speak of."""
+        """The weights of every table that the choices use."""
         if not len(self):
             return {}
         tables = [self.tables[name] for name in self._used]
         prior = np.concatenate([table.prior.ravel() for table in tables])
         penalty = sparse.block_diag([table.penalty() for table in tables], format="csr")
-        columns, values = np.concatenate(self._columns, axis=None), np.concatenate(self._values, axis=None)
+        columns = np.concatenate(self._columns, axis=None)
+        values = np.concatenate(self._values, axis=None)
         row_starts = np.arange(0, len(values) + 1, len(tables), dtype=np.int32)
         design = sparse.csr_array((values, columns, row_starts), shape=(len(row_starts) - 1, len(prior)))
-        offsets, chosen = np.concatenate(self._offsets, dtype=np.float32), np.concatenate(self._chosen)
+        offsets = np.concatenate(self._offsets, dtype=np.float32)
+        chosen = np.concatenate(self._chosen)
         offsets += (design @ prior.astype(np.float32)).reshape(offsets.shape)
         change: Floats = np.zeros(len(prior))
         for _ in range(_ROUNDS):
             change = _improve(change, design, offsets, chosen, penalty)
-        parts = np.split((prior + change).astype(np.float32), np.cumsum([table.prior.size for table in tables])[:-1])
+        ends = np.cumsum([table.prior.size for table in tables])
+        parts = np.split((prior + change).astype(np.float32), ends[:-1])
         return {name: part.reshape(t.prior.shape) for name, part, t in zip(self._used, parts, tables, strict=True)}
 
 
 def _improve(start: Floats, design: sparse.csr_array, offsets: Floats, chosen: Ints, penalty: sparse.sparray) -> Floats:
-    """A few steps of L-BFGS, in coordinates in which the cost curves about equally in every direction.
+    """A few steps of L-BFGS, preconditioned with the Hessian.
 
     The terms overlap so much that a plain search would stop far from the best weights.
     """
-    factor = linalg.cholesky(_curvature(start, design, offsets) + penalty, overwrite_a=True, check_finite=False)
+    factor = linalg.cholesky(_hessian(start, design, offsets) + penalty, overwrite_a=True, check_finite=False)
     picked = np.arange(len(chosen)), chosen
 
     def weights(step: Floats) -> Floats:
@@ -99,25 +106,28 @@ def _improve(start: Floats, design: sparse.csr_array, offsets: Floats, chosen: I
 
     def cost(step: Floats) -> tuple[float, Floats]:
         change = weights(step)
-        chances, pull = _chances(change, design, offsets), penalty @ change
-        surprise = -np.log(chances[picked] + 1e-30).sum(dtype=np.float64)
-        chances[picked] -= 1
-        slope = linalg.solve_triangular(factor, chances.ravel() @ design + pull, trans="T", check_finite=False)
-        return surprise + change @ pull / 2, slope
+        probabilities = _probabilities(change, design, offsets)
+        penalty_gradient = penalty @ change
+        negative_log_likelihood = -np.log(probabilities[picked] + 1e-30).sum(dtype=np.float64)
+        probabilities[picked] -= 1
+        gradient = linalg.solve_triangular(
+            factor, probabilities.ravel() @ design + penalty_gradient, trans="T", check_finite=False
+        )
+        return negative_log_likelihood + change @ penalty_gradient / 2, gradient
 
     return weights(optimize.minimize(cost, 0 * start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x)
 
 
-def _chances(weights: Floats, design: sparse.csr_array, offsets: Floats) -> Floats:
+def _probabilities(weights: Floats, design: sparse.csr_array, offsets: Floats) -> Floats:
     return special.softmax((design @ weights.astype(np.float32)).reshape(offsets.shape) + offsets, axis=1)
 
 
-def _curvature(weights: Floats, design: sparse.csr_array, offsets: Floats) -> Floats:
+def _hessian(weights: Floats, design: sparse.csr_array, offsets: Floats) -> Floats:
     """The Hessian of the cost, estimated from an even sample of the choices."""
-    stride = -(-len(offsets) // _CHOICES_FOR_CURVATURE)
+    stride = ceil(len(offsets) / _CHOICES_FOR_HESSIAN)
     rows = np.arange(offsets.size).reshape(offsets.shape)[::stride]
     sample = design[rows.ravel()].astype(float)
-    weighted = sparse.diags_array(_chances(weights, sample, offsets[::stride]).ravel()) @ sample
+    weighted = sparse.diags_array(_probabilities(weights, sample, offsets[::stride]).ravel()) @ sample
     means = sparse.kron(sparse.eye_array(len(rows)), np.ones((1, rows.shape[1])), format="csr") @ weighted
     dense_means = means.toarray()
     return stride * ((sample.T @ weighted).toarray() - dense_means.T @ dense_means)

@@ -1,7 +1,7 @@
 """Fits the shape of saccades and the colour of the noise to labelled gaze samples, by simulated moments.
 
-People's saccades are made again by the model, both are measured alike, and the numbers are moved until the measures
-agree. So the share that noise and sampling have in each measure is not put down to the eye.
+The model simulates each recorded saccade, both sets are measured in the same way, and the parameters are adjusted until
+the measures agree. So what the tracker's noise and sampling add to a measure is not attributed to the eye.
 """
 
 import json
@@ -45,7 +45,7 @@ _FIRST_GUESS = {
 
 
 def rebuild(data: Path, out: Path) -> None:
-    """From the pictures alone: on the clips, pursuit would pass for drift."""
+    """Writes the parameters into the folder `out`. It uses still pictures only: pursuit would pass for drift."""
     tracks = labelled_tracks(data / "lund2013", video=False)
     saccades = Saccades.in_tracks(tracks)
     windows = fixation_windows(tracks)
@@ -65,18 +65,18 @@ def fit_dynamics(saccades: Saccades, windows_deg: Floats) -> Dynamics:
         values = np.exp(log_factors) * list(_FIRST_GUESS.values())
         return replace(first, **dict(zip(_FIRST_GUESS, values.tolist(), strict=True)))
 
-    def misfit(log_factors: Floats) -> Floats:
-        return _moments(made_again(saccades, guess(log_factors))) - wanted
+    def residuals(log_factors: Floats) -> Floats:
+        return _moments(simulated_like(saccades, guess(log_factors))) - wanted
 
-    def slopes(log_factors: Floats) -> Floats:
-        """Over long steps, since counts of samples change in jumps."""
+    def jacobian(log_factors: Floats) -> Floats:
+        """The Jacobian, over long steps, since counts of samples change in jumps."""
         steps = 0.05 * np.eye(len(log_factors))
-        return np.transpose([(misfit(log_factors + step) - misfit(log_factors - step)) / 0.1 for step in steps])
+        return np.transpose([(residuals(log_factors + step) - residuals(log_factors - step)) / 0.1 for step in steps])
 
-    return guess(least_squares(misfit, np.zeros(len(_FIRST_GUESS)), slopes, bounds=(-2, 2), xtol=0.003).x)
+    return guess(least_squares(residuals, np.zeros(len(_FIRST_GUESS)), jacobian, bounds=(-2, 2), xtol=0.003).x)
 
 
-def made_again(saccades: Saccades, dynamics: Dynamics) -> Saccades:
+def simulated_like(saccades: Saccades, dynamics: Dynamics) -> Saccades:
     """The model's saccades over the same distances and on the same main sequence, each several times."""
     scale_ms, exponent = fit_flight(saccades.amplitudes_deg, saccades.lengths * STEP_MS)
     chords_deg = np.tile(saccades.chords_deg, (_REPEATS, 1))
@@ -108,8 +108,11 @@ def made_again(saccades: Saccades, dynamics: Dynamics) -> Saccades:
 
 
 def _moments(saccades: Saccades) -> Floats:
-    """Scaled so that 0.1 is about a tenth of each."""
-    duration, peak, bend, wobble = map(saccades.trend, ("duration_ms", "peak_dps", "bend_deg", "wobble_deg"))
+    """The statistics that are matched, scaled so that a difference of 0.1 is about a tenth of each."""
+    duration = saccades.trend("duration_ms")
+    peak = saccades.trend("peak_dps")
+    bend = saccades.trend("bend_deg")
+    wobble = saccades.trend("wobble_deg")
     measures = saccades.measures
     course = trim_mean(saccades.after_deg[..., 0] - saccades.amplitudes_deg[:, None], 0.05)  # some end in a blink
     course = (course - course[-5:].mean()) / np.ptp(course)
@@ -138,11 +141,11 @@ def _fit_bands(windows_deg: Floats) -> Floats:
     wanted = _log_spectrum(windows_deg)
     weights = np.arange(1, len(wanted) + 1) ** -0.5
 
-    def misfit(sizes_deg: Floats) -> Floats:
+    def residuals(sizes_deg: Floats) -> Floats:
         noise_deg = coloured_noise(keys, t_ms, knots_ms, sizes_deg.tolist()).reshape(-1, length, 2)
         return weights * (_log_spectrum(noise_deg.astype(float)) - wanted)
 
-    return least_squares(misfit, np.full(len(knots_ms), 0.03), diff_step=0.01, bounds=(0, 1), xtol=1e-3).x
+    return least_squares(residuals, np.full(len(knots_ms), 0.03), diff_step=0.01, bounds=(0, 1), xtol=1e-3).x
 
 
 def _log_spectrum(windows_deg: Floats) -> Floats:

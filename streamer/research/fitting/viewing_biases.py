@@ -16,7 +16,8 @@ _FLOOR = 1e-3  # the share spread evenly, so that no saccade is impossible
 def kernel_density(steps: pd.DataFrame) -> Floats:
     """(80, 360) over amplitude and direction, summing to 1. Periodic in direction, and mirrored at zero amplitude."""
     amplitude, direction = polar_bins(steps.dx_deg.to_numpy(), steps.dy_deg.to_numpy())
-    counts, kept = np.zeros((AMPLITUDE_BINS, DIRECTION_BINS)), amplitude < AMPLITUDE_BINS
+    kept = amplitude < AMPLITUDE_BINS
+    counts = np.zeros((AMPLITUDE_BINS, DIRECTION_BINS))
     np.add.at(counts, (amplitude[kept], direction[kept]), 1)
     total = max(counts.sum(), 1)
     sigma = _KERNEL_DEG / (AMPLITUDE_BIN_DEG, 1) * (total / 1000) ** (-1 / 6)

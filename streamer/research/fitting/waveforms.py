@@ -20,7 +20,7 @@ STEP_MS = 1000 / HZ
 WINDOW = 80  # samples, from the last one before a saccade
 _AFTER = 20  # samples after a saccade, in which it wobbles
 _REST = 100  # samples of a fixation that are taken, after the wobble
-_SETTLING = 10
+_SETTLING = 10  # samples at a fixation's start that are left out
 _LEAST_AMPLITUDE_DEG = 1.0
 
 
@@ -31,6 +31,7 @@ class Track(NamedTuple):
     labels: NDArray[np.str_]  # (n,) "fixation", "saccade" and others
 
     def runs(self, label: str) -> list[slice]:
+        """The unbroken stretches of samples with this label."""
         return [run for (run,) in ndimage.find_objects(ndimage.label(self.labels == label)[0])]
 
 
@@ -91,7 +92,8 @@ class Saccades:
     @cached_property
     def paths_deg(self) -> Floats:
         """The windows, turned so that each saccade starts at 0 and runs along x."""
-        turned = ((self.windows_deg - self.windows_deg[:, :1]) @ (1, 1j)) / (self.chords_deg @ (1, 1j))[:, None]
+        paths = (self.windows_deg - self.windows_deg[:, :1]) @ (1, 1j)  # as complex numbers, which a division rotates
+        turned = paths / (self.chords_deg @ (1, 1j))[:, None]
         return np.stack([turned.real, turned.imag], axis=2) * self.amplitudes_deg[:, None, None]
 
     @cached_property

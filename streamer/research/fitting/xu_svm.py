@@ -17,8 +17,11 @@ from streamer.research.stimulus_files import read_picture
 from streamer.saliency import xu
 from streamer.saliency.network import VIDEO_AREA_PX, Network, input_size
 
-POSITIVES, POSITIVE_SHARE = 20, 0.2  # from each picture: so many places, from that share of the most looked at
-NEGATIVES, NEGATIVE_SHARE = 60, 0.6  # and from the least looked at
+# From each picture: so many places from the most fixated share of it, and so many from the least fixated.
+POSITIVES = 20
+POSITIVE_SHARE = 0.2
+NEGATIVES = 60
+NEGATIVE_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,10 @@ def small_picture(stimulus: Stimulus) -> Pixels:
 
 
 def sampled_places(stimuli: Sequence[Stimulus], first: float = np.inf) -> list[Floats]:
-    """For each picture (80, 2) fractions of it, the positives first, by the `first` fixations of each person."""
+    """The places to learn from: for each picture (80, 2) fractions of it, the positives first.
+
+    They are ranked by the `first` so many fixations of each person.
+    """
     random = np.random.default_rng(0)
     return [_places(stimulus, first, random) for stimulus in stimuli]
 
@@ -79,7 +85,8 @@ def _places(stimulus: Stimulus, first: float, random: np.random.Generator) -> Fl
     density = map_metrics.fixation_density(stimulus, map_metrics.points_of(stimulus, people[people["index"] < first]))
     shuffled = random.permutation(density.size)  # so that ties, among places that nobody looked near, fall at random
     ranked = shuffled[density.ravel()[shuffled].argsort(kind="stable")]
-    top, bottom = ranked[-round(POSITIVE_SHARE * len(ranked)) :], ranked[: round(NEGATIVE_SHARE * len(ranked))]
+    top = ranked[-round(POSITIVE_SHARE * len(ranked)) :]
+    bottom = ranked[: round(NEGATIVE_SHARE * len(ranked))]
     chosen = [random.choice(top, POSITIVES, replace=False), random.choice(bottom, NEGATIVES, replace=False)]
     rows, columns = np.unravel_index(np.concatenate(chosen), density.shape)
     points: Floats = (np.column_stack([columns, rows]) + 0.5) / density.shape[::-1]

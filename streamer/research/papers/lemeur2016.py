@@ -45,6 +45,7 @@ PAPER_TABLE_2 = {
 
 
 def reproduce(data: Path, out: Path) -> None:
+    """Prints the paper's tables from the data sets in `data`, and draws its figures into the folder `out`."""
     categories = {tag: built_in_category(tag) for tag in BUILT_IN}
     stimuli = {name: recordings.load(data / name, "test") for name in SETS}
     out.mkdir(parents=True, exist_ok=True)
@@ -80,7 +81,8 @@ def peacock_statistic(one: Ints, other: Ints) -> float:
 
 def _differences(categories: dict[str, Category]) -> pd.DataFrame:
     """The paper's test, on samples from two distributions. A category against itself is the control."""
-    random, rows = np.random.default_rng(0), {}
+    random = np.random.default_rng(0)
+    rows = {}
 
     def histogram(bins: Ints) -> Ints:
         return np.bincount(bins, minlength=pooled[0].size).reshape(pooled[0].shape)
@@ -109,7 +111,7 @@ def _fixation_map(stimulus: Stimulus) -> Floats:
 def _biases_alone(
     categories: dict[str, Category], sets: dict[str, list[Stimulus]]
 ) -> tuple[pd.DataFrame, dict[str, Floats]]:
-    """Figures 10 and 9. As in the paper, one map made blind stands for every picture."""
+    """Figures 10 and 9. As in the paper, one map of fixations on flat saliency stands for every picture."""
     random = np.random.default_rng(0)
     flat = np.full((48, 64), 1 / (48 * 64), np.float32)
     rows = []
@@ -142,7 +144,8 @@ def _with_saliency(
         scores: dict[str, list[Sequence[float]]] = {row: [] for row in ("saliency alone", *variants)}
         for stimulus in tqdm(stimuli, name, leave=False, disable=None):
             saliency = next(play(stimulus, Options(saliency=preset), shipped_models())).saliency
-            theirs, ours = _fixation_map(stimulus), {"saliency alone": map_metrics.on_grid(stimulus, saliency)}
+            theirs = _fixation_map(stimulus)
+            ours = {"saliency alone": map_metrics.on_grid(stimulus, saliency)}
             for row, (category, grid) in variants.items():
                 made[row].append(_scanpaths(saliency, stimulus, category, grid))
                 ours[row] = _fixation_map(made[row][-1])

@@ -24,7 +24,8 @@ from streamer.saliency.network import Network
 from streamer.saliency.object_shapes import OBJECT_CHANNELS
 from streamer.saliency.segments import PLAIN_OBJECTS
 
-PIXELS_END, OBJECTS_END = len(PIXEL_CHANNELS), len(PIXEL_CHANNELS + OBJECT_CHANNELS)
+PIXELS_END = len(PIXEL_CHANNELS)
+OBJECTS_END = len(PIXEL_CHANNELS + OBJECT_CHANNELS)
 LAYERS = {"pixel": slice(PIXELS_END), "object": slice(PIXELS_END, OBJECTS_END), "semantic": slice(OBJECTS_END, None)}
 MODELS = {"pixel": slice(PIXELS_END), "pixel + object": slice(OBJECTS_END), "all three": slice(None)}
 SALIENT_SHARES = np.linspace(0, 1, 101)  # of the picture: the points of a ROC curve
@@ -47,6 +48,7 @@ class Scores:
 
 
 def reproduce(data: Path, out: Path) -> None:
+    """Prints the paper's tables from OSIE in the folder `data`, and draws its figures into the folder `out`."""
     stimuli = recordings.load(data / "osie", None)
     network = Network()
     out.mkdir(parents=True, exist_ok=True)
@@ -133,7 +135,8 @@ def hit_rates(saliency: Floats, points: Floats) -> Floats:
     """A ROC curve: the share of the points that lie in the map's highest SALIENT_SHARES."""
     ranked = np.sort(saliency, axis=None)
     values = map_metrics.values_at(saliency, points)[:, None]
-    above, not_below = (1 - np.searchsorted(ranked, values, side) / ranked.size for side in ("right", "left"))
+    above = 1 - np.searchsorted(ranked, values, "right") / ranked.size
+    not_below = 1 - np.searchsorted(ranked, values, "left") / ranked.size
     # Among places of equal height a point is anywhere with equal chance.
     rates: Floats = np.clip((SALIENT_SHARES - above) / (not_below - above), 0, 1).mean(0)
     return rates

@@ -44,16 +44,15 @@ def marked_objects(stimulus: Stimulus) -> list[SceneObject]:
 
 def offsets_from_centres(stimulus: Stimulus, objects: Sequence[SceneObject]) -> Floats:
     """(n, 2) degrees from the object's centre, for each fixation that is on or near an object."""
-    bits, points = read_attribute_bits(stimulus), map_metrics.points_of(stimulus, stimulus.fixations)
+    bits = read_attribute_bits(stimulus)
+    points = map_metrics.points_of(stimulus, stimulus.fixations)
     if not objects:
         return np.zeros((0, 2))
     offsets_deg = (points[:, None] - [thing.centre for thing in objects]) * bits.shape[::-1] / stimulus.ppd
     kinds = [int(thing.attributes @ 2 ** np.arange(len(ATTRIBUTES))) for thing in objects]
     gaps_px = {kind: cv2.distanceTransform((bits != kind).view(np.uint8), cv2.DIST_L2, 3) for kind in set(kinds)}
-    near = (
-        np.column_stack([map_metrics.values_at(np.asarray(gaps_px[kind]), points) for kind in kinds])
-        <= NEAR_DEG * stimulus.ppd
-    )
+    to_objects_px = np.column_stack([map_metrics.values_at(np.asarray(gaps_px[kind]), points) for kind in kinds])
+    near = to_objects_px <= NEAR_DEG * stimulus.ppd
     # Of the objects of the kinds that it touches, a fixation goes to the one whose centre is closest.
     closest = np.where(near, np.linalg.norm(offsets_deg, axis=2), np.inf).argmin(1)
     matched: Floats = offsets_deg[np.arange(len(points)), closest][near.any(1)]
@@ -92,7 +91,8 @@ def _bits(names: Sequence[str]) -> int:
 
 def _kinds_and_heights(stimulus: Stimulus) -> Floats:
     """(2, n): at each fixation the attribute bits, and the height of people's map as a share of its peak."""
-    points, bits = map_metrics.points_of(stimulus, stimulus.fixations), read_attribute_bits(stimulus)
+    points = map_metrics.points_of(stimulus, stimulus.fixations)
+    bits = read_attribute_bits(stimulus)
     density = map_metrics.fixation_density(stimulus, points)
     kinds = bits[map_metrics.cells_of(points, (stimulus.width, stimulus.height))]
     return np.array([kinds, map_metrics.values_at(density, points) / density.max()])

@@ -39,14 +39,19 @@ def is_asc(path: Path) -> bool:
 
 
 def read_asc(path: Path, hints: Hints) -> tuple[Spreadsheet, Hints]:
-    """The table, in which each of a trial's variables is a column, and `hints` with the screen that the file tells."""
+    """The table, in which each of a trial's variables is a column, and `hints` with the file's screen size added.
+
+    Raises `InputError` if the file holds no recording, or its screen is not the one in `hints`.
+    """
     check_size(path)
     text = read_text(path)
     blocks, screen_px = _blocks(text)
     if not blocks:
         raise InputError("bad_table", f"{path} has no START line, as EyeLink's ASC files do; call a table .csv or .txt")
     if screen_px and hints.screen_px not in (None, screen_px):
-        message = f"it tells a screen of {screen_px[0]} x {screen_px[1]}; leave out --screen, and see --placement"
+        message = (
+            f"it was recorded on a screen of {screen_px[0]} x {screen_px[1]}; leave out --screen, and see --placement"
+        )
         raise InputError("bad_table", f"{path}: {message}")
     if not hints.samples and not any(block.events for block in blocks):
         raise InputError("bad_table", f"{path} has no EFIX lines; say --samples to find fixations in its samples")
@@ -54,16 +59,18 @@ def read_asc(path: Path, hints: Hints) -> tuple[Spreadsheet, Hints]:
     names = list(dict.fromkeys(name for block in blocks for name in block.variables))
     labels = [[str(k), *(block.variables.get(name, "") for name in names)] for k, block in enumerate(blocks, 1)]
     if hints.samples:
-        headers, columns = _SAMPLE_HEADERS, SAMPLE_COLUMNS
+        headers = _SAMPLE_HEADERS
+        columns = SAMPLE_COLUMNS
+        chosen = {}
         rows = [row + labels[number] for number, row in _samples(text, blocks)]
     else:
-        headers, columns = _EVENT_HEADERS, FIXATION_COLUMNS
+        headers = _EVENT_HEADERS
+        columns = FIXATION_COLUMNS
+        chosen = dict(zip(["onset_ms", "duration_ms", "x", "y"], _EVENT_HEADERS[2:], strict=True))
         rows = [row + label for block, label in zip(blocks, labels, strict=True) for row in block.events]
     columns = {name: column for name, column in columns.items() if name in _READ_COLUMNS}
-    chosen = dict(zip(["onset_ms", "duration_ms", "x", "y"], _EVENT_HEADERS[2:], strict=True))
-    table = table_from(
-        path, [[[*headers, "trial", *names], *rows]], columns, ({} if hints.samples else chosen) | hints.headers, "."
-    )
+    sheet = [[*headers, "trial", *names], *rows]
+    table = table_from(path, [sheet], columns, chosen | hints.headers, decimal=".")
     return table, replace(hints, screen_px=hints.screen_px or screen_px)
 
 
@@ -74,6 +81,8 @@ def _blocks(text: str) -> tuple[list[_Block], tuple[int, int] | None]:
     screen_px = None
     is_recording = False
     for line in io.StringIO(text, newline=None):
+        started = _START.match(line)
+        message = _MESSAGE.match(line)
         if line.startswith(("EFIX", "EBLINK")) and blocks:
             word, eye, start, _, duration, x, y, *_ = line.split() + ["."] * 6
             kind = "fixation" if word == "EFIX" else "blink"
@@ -82,13 +91,13 @@ def _blocks(text: str) -> tuple[list[_Block], tuple[int, int] | None]:
             is_recording = False
             if "TRIALID" not in variables:
                 variables = {}
-        elif started := _START.match(line):
+        elif started:
             eyes = [eye for eye in ("LEFT", "RIGHT") if eye in started[2]]
             if "TRIALID" not in variables:  # then nothing says which block the messages between blocks belong to
                 variables = {}
             blocks.append(_Block(float(started[1]), eyes, variables))
             is_recording = True
-        elif message := _MESSAGE.match(line):
+        elif message:
             word, value = message.groups()
             if word == "TRIALID":
                 variables = {"TRIALID": value}
@@ -100,11 +109,18 @@ def _blocks(text: str) -> tuple[list[_Block], tuple[int, int] | None]:
             elif word == "IMGLOAD":
                 file = re.sub(r"^\S+\s+|(\s+-?\d+){0,4}$", "", value)  # between how and where it is drawn
                 variables["IMGLOAD"] = PureWindowsPath(file).name
-            elif len(corners := re.findall(r"-?\d+(?:\.\d+)?", value)) == 4:
-                left, top, right, bottom = map(float, corners)
-                # The corners are the last pixels, or with some programs one beyond them. Screens have even sizes.
-                screen_px = int(right - left + 1) // 2 * 2, int(bottom - top + 1) // 2 * 2
+            else:
+                screen_px = _screen_px(value) or screen_px
     return blocks, screen_px
+
+
+def _screen_px(display_coords: str) -> tuple[int, int] | None:
+    corners = re.findall(r"-?\d+(?:\.\d+)?", display_coords)
+    if len(corners) != 4:
+        return None
+    left, top, right, bottom = map(float, corners)
+    # The corners are the last pixels, or with some programs one beyond them. Screens have even sizes.
+    return int(right - left + 1) // 2 * 2, int(bottom - top + 1) // 2 * 2
 
 
 def _samples(text: str, blocks: list[_Block]) -> Iterator[tuple[int, list[str]]]:

@@ -57,10 +57,14 @@ class Layout:
 
 
 def coordinates_of(table: Spreadsheet, rows: pd.DataFrame, hints: Hints) -> Coordinates:
-    """Decided once for the whole file: by a hint, or else by the header, or else pixels unless nearly all are tiny."""
+    """The unit and origin of the whole file: from a hint, or else the header, or else the size of the numbers.
+
+    Raises `InputError` if they are unclear, or contradict the hints.
+    """
     header = table.headers["x"]
     sizes = rows[["x", "y"]].abs().max(axis=1)
-    unit = hints.position_unit or header.unit or ("fraction" if sizes.quantile(0.75) < 2 else "px")
+    guessed_unit = "fraction" if sizes.quantile(0.75) < 2 else "px"
+    unit = hints.position_unit or header.unit or guessed_unit
     if unit not in POSITION_UNITS or (not hints.position_unit and table.headers["y"].unit != header.unit):
         raise table.error(
             f"{header.text} and {table.headers['y'].text} are not both in one of {', '.join(POSITION_UNITS)}; "
@@ -69,29 +73,32 @@ def coordinates_of(table: Spreadsheet, rows: pd.DataFrame, hints: Hints) -> Coor
     origin = hints.origin or header.origin
     if unit == "deg" and not origin:
         raise table.error("degrees may count from anywhere; give --origin")
-    if header.counts_on == "stimulus" and (
-        hints.placement not in (None, "fill") or (hints.stimuli and hints.screen_px)
-    ):
-        raise table.error(f"{header.text} counts on the stimulus itself; leave out --screen and --placement")
-    if (
-        hints.stimuli
-        and not hints.screen_px
-        and (header.counts_on == "screen" or hints.placement not in (None, "fill"))
-    ):
-        raise table.error(f"{header.text} counts on the whole screen; give its size with --screen")
+    is_placed = hints.placement not in (None, "fill")
+    if header.relative_to == "stimulus" and (is_placed or (hints.stimuli and hints.screen_px)):
+        raise table.error(f"{header.text} is measured on the stimulus itself; leave out --screen and --placement")
+    if hints.stimuli and not hints.screen_px and (header.relative_to == "screen" or is_placed):
+        raise table.error(f"{header.text} is measured on the whole screen; give its size with --screen")
     refuse_mixed_units(table, rows, sizes, "x")
     return Coordinates(unit, origin or "top-left")
 
 
 def layout_of(name: str, own_size: Size | None, own_ppd: float | None, hints: Hints) -> Layout:
-    """`own_size` and `own_ppd` are the stimulus's, if known. Raises `InputError` if the hints leave it open."""
+    """How the stimulus `name` was shown. Raises `InputError` if the hints leave that open.
+
+    `own_size` and `own_ppd` are in the stimulus's own pixels, or None if unknown.
+    """
     screen = hints.screen_px or own_size
     if screen is None or min(screen) < 1:
         raise InputError("bad_table", f"the size of {name} is unknown; give --screen WIDTHxHEIGHT, or --stimuli")
     box = _box(name, screen, own_size, hints.placement)
     shown_width = box[2] - box[0]
     scale = own_size[0] / shown_width if own_size else 1
-    ppd = shown_width / hints.width_deg if hints.width_deg else hints.ppd or (own_ppd or 0) / scale
+    if hints.width_deg:
+        ppd = shown_width / hints.width_deg
+    elif hints.ppd:
+        ppd = hints.ppd
+    else:
+        ppd = (own_ppd or 0) / scale
     if ppd <= 0:
         raise InputError("bad_table", f"the visual angle of {name} is unknown; give --width-deg or --ppd")
     return Layout(screen, box, ppd, scale)

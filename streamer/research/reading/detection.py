@@ -36,6 +36,7 @@ def _fixations(t_ms: np.ndarray, xy: np.ndarray, ppd: float) -> list[tuple[float
     if len(t_ms) < 2:
         return []
     step_ms = float(np.median(np.diff(t_ms)))
+    # For each sample, the number of holes before it.
     holes = np.cumsum(np.diff(t_ms, prepend=t_ms[0]) > LONGEST_HOLE_MS + step_ms)
     window = max(1, round(SPEED_WINDOW_MS / step_ms))
     first = (np.arange(len(t_ms)) - (window + 1) // 2).clip(0, max(0, len(t_ms) - 1 - window))

@@ -71,7 +71,7 @@ def _one_row_each(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _refuse_unread_names(rows: pd.DataFrame, table: Spreadsheet, hints: Hints) -> None:
-    """With no column for the stimulus or the observer, an unknown one that cuts the rows into blocks may be it."""
+    """Refuses a table with no stimulus or observer column if an unused column, made of long runs, looks like one."""
     missing = [name for name in VIEWING if name not in table.headers and name not in hints.headers]
     if not missing:
         return
@@ -90,7 +90,7 @@ def _refuse_unread_names(rows: pd.DataFrame, table: Spreadsheet, hints: Hints) -
 
 
 def _refuse_unread_durations(fixations: pd.DataFrame, table: Spreadsheet, hints: Hints) -> None:
-    """With no durations, an unknown column whose numbers are spread like durations may hold them."""
+    """Refuses a table with no durations if the numbers in an unused column are spread like durations."""
     if "duration_ms" in {*table.headers, *hints.headers} or {"onset_ms", "end_ms"} <= set(table.headers):
         return
     for header, column in table.others[table.others.index.isin(fixations.index)].items():
@@ -105,7 +105,7 @@ def _refuse_unread_durations(fixations: pd.DataFrame, table: Spreadsheet, hints:
 
 
 def _in_viewings(rows: pd.DataFrame, table: Spreadsheet, order: list[str], notes: list[str]) -> pd.DataFrame:
-    """Sorts the rows by `order`, and names an observer's further viewings of one stimulus apart.
+    """Sorts the rows by `order`, and gives each repeated viewing of a stimulus an observer name of its own.
 
     A viewing ends with its trial, when another stimulus comes between, or when a count that repeats starts again.
     """
@@ -116,7 +116,8 @@ def _in_viewings(rows: pd.DataFrame, table: Spreadsheet, order: list[str], notes
     goes_back = place.groupby(trial).diff() <= 0
     is_in_order = goes_on.mean() >= 0.5 and goes_back.mean() < 0.3
     starts = ~goes_on & is_in_order
-    if (repeats := pd.DataFrame({"trial": trial, "place": place}).dropna().duplicated()).any():
+    repeats = pd.DataFrame({"trial": trial, "place": place}).dropna().duplicated()
+    if repeats.any():
         if goes_back.mean() >= 0.3:
             raise table.error(
                 f"line {repeats.idxmax()} repeats an earlier {table.headers[str(key)].text}; tell the viewings apart "
@@ -141,7 +142,7 @@ def _from_viewings_start(rows: pd.DataFrame, times: pd.Series, unit: str, notes:
 
 
 def _refuse_overlaps(fixations: pd.DataFrame, table: Spreadsheet) -> None:
-    """One eye makes one fixation at a time."""
+    """Refuses fixations that overlap in time, as those of two eyes or two viewers do."""
     until_next_ms = -fixations.groupby(VIEWING).onset_ms.diff(-1)
     overlaps = until_next_ms < 0.6 * fixations.duration_ms
     if overlaps.sum() > max(2, 0.1 * len(fixations)):

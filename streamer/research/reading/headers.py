@@ -28,7 +28,7 @@ class Header:
     name: str  # without its unit, letter case or punctuation
     unit: str | None = None
     origin: str | None = None
-    counts_on: Literal["screen", "stimulus"] | None = None  # what the places span, if the header tells
+    relative_to: Literal["screen", "stimulus"] | None = None  # what the places span, if the header tells
 
 
 def parse_header(text: str) -> Header:
@@ -37,24 +37,25 @@ def parse_header(text: str) -> Header:
     parts = re.fullmatch(r"(.+?)[\[(]([^\[(]*)[\])]", plain) or re.fullmatch(r"(.+)[\s_.-](\S+)", plain)
     spelling = re.sub(r"[\s_]", "", parts[2]) if parts else ""
     unit = _UNITS.get(spelling)
-    name = re.sub(r"[\W_]", "", parts[1] if parts and unit else plain)
+    without_unit = parts[1] if parts and unit else plain
+    name = re.sub(r"[\W_]", "", without_unit)
     known = _FIXED_BY_MAKER.get(name, Header("", ""))
     header = replace(known, text=text.strip(), name=name, unit=unit or known.unit)
     # Tobii's coordinate systems: of the display area, and of the media.
     if spelling.startswith(("dacs", "adcs")):
-        return replace(header, counts_on="screen")
-    return replace(header, counts_on="stimulus") if spelling.startswith("mcs") else header
+        return replace(header, relative_to="screen")
+    return replace(header, relative_to="stimulus") if spelling.startswith("mcs") else header
 
 
 # Headers whose meaning their maker fixes: Gazepoint's, EyeLink Data Viewer's, Tobii's, SMI's and Pupil Core's.
 _FIXED_BY_MAKER = {
     name: meaning
     for names, meaning in {
-        "fpogx fpogy bpogx bpogy": Header("", "", "fraction", counts_on="screen"),
+        "fpogx fpogy bpogx bpogy": Header("", "", "fraction", relative_to="screen"),
         "fpogs fpogd": Header("", "", "s"),
-        "currentfixx currentfixy": Header("", "", "px", counts_on="screen"),
+        "currentfixx currentfixy": Header("", "", "px", relative_to="screen"),
         "currentfixstart currentfixend currentfixduration": Header("", "", "ms"),
-        "fixationpointx fixationpointy fixationpositionx fixationpositiony": Header("", "", counts_on="screen"),
+        "fixationpointx fixationpointy fixationpositionx fixationpositiony": Header("", "", relative_to="screen"),
         "normposx normposy": Header("", "", "fraction", origin="bottom-left"),
     }.items()
     for name in names.split()

@@ -1,4 +1,4 @@
-"""What a user says of their recordings. Each field is a flag of `fit` and `evaluate`; see docs/fitting.md."""
+"""What a user says about their recordings. Each field is a flag of `fit` and `evaluate`; see docs/fitting.md."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

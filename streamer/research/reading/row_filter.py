@@ -25,7 +25,10 @@ def usable_rows(table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFr
     """
     rows = _on_stimuli(table, hints, notes)
     for name in ("observer", "trial"):
-        if name in rows and (nameless := rows[name].isna() & rows.x.notna()).any():
+        if name not in rows:
+            continue
+        nameless = rows[name].isna() & rows.x.notna()
+        if nameless.any():
             raise table.error(f"{name} is empty; fill it in, or say --column {name}=none", nameless.idxmax())
     if "stimulus" not in rows and "trial" in rows:
         rows = rows.assign(stimulus=rows.trial)
@@ -73,6 +76,7 @@ def _on_stimuli(table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFr
     if "stimulus" not in rows:
         return rows
     is_between = rows.stimulus.isna()
+    # If most names are followed by an empty cell, each is probably written once, above its rows.
     if is_between.shift(-1, fill_value=False)[~is_between].mean() > 0.5:
         raise table.error("stimulus is empty; name it in each of its rows", is_between.idxmax())
     skipped = [
@@ -88,7 +92,7 @@ def _on_stimuli(table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFr
 
 
 def _of_one_eye(rows: pd.DataFrame, table: Spreadsheet, asked: str | None, notes: list[str]) -> pd.DataFrame:
-    """Steps from one eye to the other are no saccades. A viewing that has one eye only keeps it."""
+    """Keeps the eye that was asked for, since a step between eyes is no saccade. A viewing of one eye stays whole."""
     if "eye" not in rows:
         if asked:
             raise table.error("--eye needs a column that tells the eye; name it with --column eye=HEADER")

@@ -30,7 +30,7 @@ Sheet = Iterable[Sequence[str]]
 
 @dataclass(frozen=True)
 class Spreadsheet:
-    """The columns that were looked for and found."""
+    """A table as it was read: the columns that were looked for and found, and the text of the others."""
 
     path: Path
     rows: pd.DataFrame  # indexed by line number; numbers are floats, and an empty cell is NaN
@@ -38,7 +38,9 @@ class Spreadsheet:
     others: pd.DataFrame  # the text of the other columns, under their own headers; of a huge file, only the start
 
     def error(self, message: str, line: object = None) -> InputError:
-        return InputError("bad_table", f"{self.path}{f', line {line}' if line else ''}: {message}")
+        """An error to raise, which names the file and perhaps a line."""
+        place = f"{self.path}, line {line}" if line else self.path
+        return InputError("bad_table", f"{place}: {message}")
 
 
 def check_size(path: Path) -> None:
@@ -94,11 +96,13 @@ def _sheets(path: Path) -> Iterable[Sheet]:
 
 
 def _find_columns(headers: list[Header], columns: Mapping[str, Column], chosen: Mapping[str, str]) -> dict[str, int]:
+    """The position among `headers` of each of the `columns` that is there."""
     places = {}
     for name, column in columns.items():
         if chosen.get(name) == NO_COLUMN:
             continue
-        for wanted in map(parse_header, [chosen[name]] if name in chosen else [name, *column.aliases]):
+        spellings = [chosen[name]] if name in chosen else [name, *column.aliases]
+        for wanted in map(parse_header, spellings):
             fitting = [place for place, header in enumerate(headers) if header.name == wanted.name]
             # Tobii gives one place in several units.
             exact = [place for place in fitting if headers[place].text.casefold() == wanted.text.casefold()]
@@ -156,6 +160,7 @@ def _table(
 
 
 def _numbers(cells: pd.DataFrame, path: Path, decimal: str | None) -> pd.DataFrame:
+    """The cells as floats. `decimal` is the decimal mark, or None to work it out from the numbers."""
     text = cells.stack()
     assert isinstance(text, pd.Series)
     # Most cells repeat, and the work on text is slow.
@@ -174,7 +179,8 @@ def _numbers(cells: pd.DataFrame, path: Path, decimal: str | None) -> pd.DataFra
     values = pd.to_numeric(spelt.str.replace(thousands, "", regex=True).str.replace(decimal, "."), errors="coerce")
     wrong = (~(values.abs() < float("inf")) & (spelt != "")).to_numpy()[codes]
     if wrong.any():
-        (line, name), cell = text.index[wrong][0], text[wrong].iloc[0]
+        line, name = text.index[wrong][0]
+        cell = text[wrong].iloc[0]
         advice = "" if name in ("x", "y") else f"; mend it, or name another column with --column {name}=HEADER"
         raise InputError("bad_table", f"{path}, line {line}: {name} is {cell[:40]!r}, which is not a number{advice}")
     return pd.DataFrame(values.to_numpy(float)[codes].reshape(cells.shape), cells.index, cells.columns)

@@ -9,7 +9,7 @@ from streamer.research.reading.spreadsheet import Spreadsheet
 FIXATION_MS = (40, 5000)
 SAMPLE_STEP_MS = (0.3, 110)
 _MOST_RATIO = 100  # between one viewing's usual value and the file's
-_OWN_HEADERS = ("onset_ms", "duration_ms")  # these may hold seconds too
+_OWN_HEADERS = ("onset_ms", "duration_ms")  # users copy these names from our docs, and may put seconds under them
 
 
 def time_unit(table: Spreadsheet, name: str, spans: pd.Series, asked: str | None, human_ms: tuple[float, float]) -> str:
@@ -18,7 +18,9 @@ def time_unit(table: Spreadsheet, name: str, spans: pd.Series, asked: str | None
     `spans` are lengths of time in that unit, whose median must lie in `human_ms`; if not, `InputError` is raised.
     """
     header = table.headers[name]
-    stated = asked or (header.unit if header.unit in MS_PER_UNIT and header.text not in _OWN_HEADERS else None)
+    stated = asked
+    if not stated and header.unit in MS_PER_UNIT and header.text not in _OWN_HEADERS:
+        stated = header.unit
     if spans.isna().all():
         return stated or "ms"
     median = spans.median()
@@ -26,7 +28,8 @@ def time_unit(table: Spreadsheet, name: str, spans: pd.Series, asked: str | None
         if human_ms[0] <= median * MS_PER_UNIT[unit] <= human_ms[1]:
             return unit
     flag = "--duration-unit" if name == "duration_ms" else "--time-unit"
-    thing, other = ("fixations", "say --samples") if human_ms == FIXATION_MS else ("samples", "leave out --samples")
+    thing = "fixations" if human_ms == FIXATION_MS else "samples"
+    other = "say --samples" if human_ms == FIXATION_MS else "leave out --samples"
     raise table.error(
         f"{header.text} gives {thing} a median of {median:g} {stated or 'units'}, where {human_ms[0]:g} to "
         f"{human_ms[1]:g} ms is possible; check {flag} and --column {name}=HEADER, or {other}"

@@ -17,7 +17,8 @@ PIXELS_APART = 8
 
 def average_precisions(stimuli: Sequence[Stimulus], network: Network) -> pd.DataFrame:
     """For each attribute and for any object, over the pixels of all the pictures. Chance is the share marked."""
-    truths, guesses = [], []
+    truths = []
+    guesses = []
     for stimulus in stimuli:
         masks = read_masks(stimulus)[:, PIXELS_APART // 2 :: PIXELS_APART, PIXELS_APART // 2 :: PIXELS_APART]
         output = network(read_picture(stimulus))

@@ -20,16 +20,18 @@ TINY = 2.2204e-16  # the MIT benchmark's, so that a fixation where a map is zero
 
 
 def grid_size(stimulus: Stimulus, area: int = GRID_AREA) -> Size:
-    """Square cells over the stimulus."""
+    """The (columns, rows) of about `area` square cells over the stimulus."""
     scale = (area / (stimulus.width * stimulus.height)) ** 0.5
     return max(1, round(stimulus.width * scale)), max(1, round(stimulus.height * scale))
 
 
 def on_grid(stimulus: Stimulus, saliency: Floats) -> Floats:
+    """The map, resized to the stimulus's grid."""
     return cast(Floats, cv2.resize(saliency.astype(np.float64), grid_size(stimulus)))
 
 
 def points_of(stimulus: Stimulus, fixations: pd.DataFrame) -> Floats:
+    """The fixations, whose `x` and `y` are pixels, as points."""
     return fixations[["x", "y"]].to_numpy(float) / (stimulus.width, stimulus.height)
 
 
@@ -54,7 +56,9 @@ def fixation_density(stimulus: Stimulus, points: Floats, blur_deg: float = BLUR_
 
 def nss(saliency: Floats, points: Floats) -> float:
     """Normalised scanpath saliency: the map at the points, in standard deviations above its mean."""
-    return float((values_at(saliency, points).mean() - saliency.mean()) / saliency.std()) if _varies(saliency) else 0.0
+    if not _varies(saliency):
+        return 0.0
+    return float((values_at(saliency, points).mean() - saliency.mean()) / saliency.std())
 
 
 def auc(saliency: Floats, points: Floats) -> float:
@@ -69,7 +73,8 @@ def shuffled_auc(saliency: Floats, points: Floats, elsewhere: Floats) -> float:
 
 def information_gain(saliency: Floats, points: Floats, baseline: Floats) -> float:
     """Bits a fixation over a baseline map of the same size."""
-    ours, theirs = (np.log2(TINY + values_at(_distribution(plane), points)) for plane in (saliency, baseline))
+    ours = np.log2(TINY + values_at(_distribution(saliency), points))
+    theirs = np.log2(TINY + values_at(_distribution(baseline), points))
     return float(np.mean(ours - theirs))
 
 
@@ -88,18 +93,20 @@ def sim(saliency: Floats, density: Floats) -> float:
 def emd(stimulus: Stimulus, saliency: Floats, density: Floats) -> float:
     """Earth mover's distance: how many degrees, on average, the one map's mass must move to become the other's."""
     size = grid_size(stimulus, EMD_AREA)
-    one, other = (cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in (saliency, density))
+    one = cv2.resize(saliency, size, interpolation=cv2.INTER_AREA)
+    other = cv2.resize(density, size, interpolation=cv2.INTER_AREA)
     # What the maps share stays where it is, and leaving it out makes the problem several times smaller.
     surplus = _distribution(cast(Floats, one)) - _distribution(cast(Floats, other))
     moved = float(surplus.clip(0).sum())
     if moved < 1e-6:
         return 0.0
     cell_deg = np.array([stimulus.height / size[1], stimulus.width / size[0]]) / stimulus.ppd
-    sources, sinks = (
-        np.column_stack([side[side > 0] / moved, np.argwhere(side > 0) * cell_deg]).astype(np.float32)
-        for side in (surplus, -surplus)
-    )
-    return moved * cv2.EMD(sources, sinks, cv2.DIST_L2)[0]
+
+    def signature(mass: Floats) -> Floats:
+        """OpenCV's form: a row of weight, y and x for each cell that has any."""
+        return np.column_stack([mass[mass > 0] / moved, np.argwhere(mass > 0) * cell_deg]).astype(np.float32)
+
+    return moved * cv2.EMD(signature(surplus), signature(-surplus), cv2.DIST_L2)[0]
 
 
 def _varies(plane: Floats) -> bool:

@@ -22,12 +22,13 @@ MAX_ELSEWHERE = 5000
 PRIOR_BLUR = 0.06  # of the picture's width
 PRIOR_SHARE = 0.1  # of the other observers' map, which by itself would rule out most places
 
-Shown = TypeVar("Shown")
+Item = TypeVar("Item")
 
 
-def moments(stimulus: Stimulus, timed: Iterable[tuple[float, Shown]]) -> Iterator[tuple[Shown, pd.DataFrame]]:
+def moments(stimulus: Stimulus, timed: Iterable[tuple[float, Item]]) -> Iterator[tuple[Item, pd.DataFrame]]:
     """Picks what is scored, with people's fixations on it: a picture's all at once, and a clip's as they go on."""
-    people, due_ms = stimulus.fixations, FIRST_MOMENT_MS
+    people = stimulus.fixations
+    due_ms = FIRST_MOMENT_MS
     for t_ms, shown in timed:
         if not stimulus.fps:
             yield shown, people
@@ -69,6 +70,8 @@ def score(stimuli: Sequence[Stimulus], options: Options, models: Models) -> pd.D
 def _score_moment(
     stimulus: Stimulus, saliency: Floats, people: pd.DataFrame, prior: Floats, elsewhere: Floats
 ) -> list[dict[str, float]]:
+    """The scores of the model's map, of the centre prior, and of the other observers."""
+
     def at_points(plane: Floats, points: Floats) -> dict[str, float]:
         return {
             "nss": map_metrics.nss(plane, points),
@@ -84,7 +87,8 @@ def _score_moment(
             "emd_deg": map_metrics.emd(stimulus, plane, density),
         }
 
-    points, observers = map_metrics.points_of(stimulus, people), pd.factorize(people.observer)[0]
+    points = map_metrics.points_of(stimulus, people)
+    observers = pd.factorize(people.observer)[0]
     density = map_metrics.fixation_density(stimulus, points)
     rows = [at_points(plane, points) | against(plane, density) for plane in (saliency, prior)]
     if not observers.any():
@@ -95,4 +99,5 @@ def _score_moment(
         rest = map_metrics.fixation_density(stimulus, points[~own])
         each.append(at_points((1 - PRIOR_SHARE) * rest + PRIOR_SHARE * prior, points[own]))
     halves = (map_metrics.fixation_density(stimulus, points[observers % 2 == half]) for half in (0, 1))
-    return [*rows, {name: float(np.mean([one[name] for one in each])) for name in each[0]} | against(*halves)]
+    means = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
+    return [*rows, means | against(*halves)]

@@ -18,22 +18,26 @@ from streamer.research.recordings import Stimulus
 SCANMATCH_GRID = (16, 12)
 SCANMATCH_THRESHOLD_CELLS = 3.5
 RUN = 6  # fixations that the classifier sees at a time
-_OCTAVES, _SECTORS = 6, 8
+_OCTAVES = 6
+_SECTORS = 8
 
 
 def scanmatch(one: Floats, other: Floats) -> float:
     """Cristino et al. 2010, without durations or a gap penalty, of two (n, 2) paths in fractions of the picture."""
-    cells, other_cells = (
-        np.column_stack([clamp(along * size, size) for along, size in zip(path.T, SCANMATCH_GRID, strict=True)])
-        for path in (one, other)
+    match = (
+        1 - np.linalg.norm(_scanmatch_cells(one)[:, None] - _scanmatch_cells(other), axis=2) / SCANMATCH_THRESHOLD_CELLS
     )
-    match = 1 - np.linalg.norm(cells[:, None] - other_cells, axis=2) / SCANMATCH_THRESHOLD_CELLS
     best = np.zeros((len(one) + 1, len(other) + 1))  # Needleman & Wunsch
     for row, column in np.ndindex(match.shape):
         best[row + 1, column + 1] = max(
             best[row, column] + match[row, column], best[row, column + 1], best[row + 1, column]
         )
     return float(best[-1, -1]) / max(match.shape)
+
+
+def _scanmatch_cells(path: Floats) -> Ints:
+    columns, rows = SCANMATCH_GRID
+    return np.column_stack([clamp(path[:, 0] * columns, columns), clamp(path[:, 1] * rows, rows)])
 
 
 def saccade_divergence(one: pd.DataFrame, other: pd.DataFrame) -> float:
@@ -60,7 +64,7 @@ def tell_apart(people: Sequence[Stimulus], model: Sequence[Stimulus]) -> float:
     folds = min(5, len({number for _, side, number in runs if side == 0}))
     if folds < 2:
         return np.nan
-    features, sides, numbers = (np.array(column) for column in zip(*runs, strict=True))
+    features, sides, numbers = map(np.array, zip(*runs, strict=True))
     classifier = HistGradientBoostingClassifier(max_depth=4, learning_rate=0.06, random_state=0)
     guesses = cross_val_predict(
         classifier, features, sides, groups=numbers, cv=GroupKFold(folds), method="predict_proba"

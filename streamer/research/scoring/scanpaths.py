@@ -31,10 +31,11 @@ def score(stimuli: Sequence[Stimulus], options: Options, models: Models) -> pd.D
     Where a stimulus is not at hand, people's fixations stand in for its map, and it counts only in the measures that
     do not ask where people looked.
     """
-    simulated, model_rows, people_rows = [], [], []
-    for stimulus, (prior, _) in zip(
-        tqdm(stimuli, "scanpaths", leave=False, disable=None), priors(stimuli), strict=True
-    ):
+    simulated = []
+    model_rows = []
+    people_rows = []
+    progress = tqdm(stimuli, "scanpaths", leave=False, disable=None)
+    for stimulus, (prior, _) in zip(progress, priors(stimuli), strict=True):
         if stimulus.path is None:
             own = options_for(stimulus, options, models.tags)
             density = stand_in_map(stimulus, map_metrics.points_of(stimulus, stimulus.fixations))
@@ -48,8 +49,10 @@ def score(stimuli: Sequence[Stimulus], options: Options, models: Models) -> pd.D
             model_rows.append(_on_picture(stimulus, simulated[-1]) | {"next_bits": np.mean(bits or np.nan)})
             people_rows.append(_on_picture(stimulus, None))
 
-    theirs, ours = saccades(stimuli), saccades(simulated)
-    model, people = (pd.DataFrame(rows).mean().to_dict() for rows in (model_rows, people_rows))
+    theirs = saccades(stimuli)
+    ours = saccades(simulated)
+    model = pd.DataFrame(model_rows).mean().to_dict()
+    people = pd.DataFrame(people_rows).mean().to_dict()
     model["saccade_js"], people["saccade_js"] = _divergences(theirs, ours)
     model["tell_apart"] = scanpath_metrics.tell_apart(stimuli, simulated)
     for row, steps, side in ((model, ours, simulated), (people, theirs, stimuli)):
@@ -64,20 +67,22 @@ def _forecasting(stimulus: Stimulus, gazes: Iterator[Gaze], prior: Floats, bits:
     count = people.groupby("observer").cumcount().to_numpy()
     reached = np.flatnonzero((count > 0) & (people.after_gap == 0))
     waiting = np.random.default_rng(0).permutation(reached)[:FORECASTS_A_STIMULUS]
-    pixels, points = people[["x", "y"]].to_numpy(), map_metrics.points_of(stimulus, people)
+    pixels = people[["x", "y"]].to_numpy()
+    points = map_metrics.points_of(stimulus, people)
     # A forecast is made on the frame that was showing when the fixation before ended.
     launch_ms = (people.onset_ms + people.duration_ms).shift().to_numpy() if stimulus.fps else np.zeros(len(people))
     last: Gaze | None = None
     for gaze in gazes:
         yield from gaze.fixations
         due = launch_ms[waiting] < gaze.t_ms
-        for row in waiting[due] if last else ():
-            density = (last or gaze).next_density(pixels[row - count[row] : row], people.duration_ms[row - 1])
-            ours, theirs = (
-                map_metrics.values_at(plane, points[row : row + 1])[0] * plane.size for plane in (density, prior)
-            )
-            bits.append(np.log2((1 - LAPSE) * ours / theirs + LAPSE))
-        waiting, last = waiting[~due], gaze
+        if last:
+            for row in waiting[due]:
+                density = last.next_density(pixels[row - count[row] : row], people.duration_ms[row - 1])
+                ours = map_metrics.values_at(density, points[[row]])[0] * density.size
+                theirs = map_metrics.values_at(prior, points[[row]])[0] * prior.size
+                bits.append(np.log2((1 - LAPSE) * ours / theirs + LAPSE))
+        waiting = waiting[~due]
+        last = gaze
 
 
 def _on_picture(people: Stimulus, model: Stimulus | None) -> dict[str, float]:
@@ -87,9 +92,8 @@ def _on_picture(people: Stimulus, model: Stimulus | None) -> dict[str, float]:
     sides = (ours, theirs) if model else (theirs[::2], theirs[1::2])
     if not all(sides):
         return {}
-    scores = {
-        "gaze_cc": map_metrics.cc(*(map_metrics.fixation_density(people, np.concatenate(side)) for side in sides))
-    }
+    densities = [map_metrics.fixation_density(people, np.concatenate(side)) for side in sides]
+    scores = {"gaze_cc": map_metrics.cc(*densities)}
     if not people.fps:
         pairs = product(ours[:MATCHED_OBSERVERS], theirs) if model else combinations(theirs, 2)
         scores["scanmatch"] = float(np.mean([scanpath_metrics.scanmatch(*pair) for pair in pairs]))
@@ -102,12 +106,15 @@ def _paths(stimulus: Stimulus) -> list[Floats]:
 
 def _divergences(people: pd.DataFrame, model: pd.DataFrame) -> tuple[float, float]:
     """From half of the people to the model, and to the other half. Equal numbers of saccades keep the noise equal."""
-    names, random, found = people.observer.unique(), np.random.default_rng(0), []
+    names = people.observer.unique()
+    random = np.random.default_rng(0)
+    found = []
     if len(names) < 2:
         return scanpath_metrics.saccade_divergence(people, model), np.nan
     for _ in range(HALVINGS):
         chosen = people.observer.isin(random.choice(names, len(names) // 2, replace=False))
-        others = model.iloc[random.permutation(len(model))[: (~chosen).sum()]], people[~chosen]
-        found.append([scanpath_metrics.saccade_divergence(people[chosen], other) for other in others])
+        other_half = people[~chosen]
+        simulated = model.iloc[random.permutation(len(model))[: len(other_half)]]
+        found.append([scanpath_metrics.saccade_divergence(people[chosen], side) for side in (simulated, other_half)])
     to_model, to_people = np.mean(found, axis=0)
     return to_model, to_people

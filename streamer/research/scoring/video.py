@@ -18,7 +18,7 @@ MAX_LEFT_OUT = 8  # observers of a crowd who are each scored against the rest
 
 
 def can_score(stimulus: Stimulus, options: Options) -> bool:
-    """It takes a clip that lasts, and a crowd on both sides."""
+    """Whether this is a clip that is long enough, with enough people and enough simulated observers."""
     crowds = options.observers, stimulus.fixations.observer.nunique()
     return bool(stimulus.fps) and stimulus.duration_ms > 2 * FIRST_MOMENT_MS and min(crowds) >= MIN_WATCHING
 
@@ -38,9 +38,9 @@ def score(clips: Sequence[Stimulus], options: Options, models: Models) -> pd.Dat
             row = {
                 "clip": clip.name,
                 "nss": map_metrics.nss(map_metrics.on_grid(clip, gaze.saliency), people),
-                "people": togetherness(clip, people),
+                "people": inter_observer_nss(clip, people),
                 "agreement": map_metrics.nss(map_metrics.fixation_density(clip, people[1:]), eyes),
-                "synchrony": togetherness(clip, eyes[: len(people)]),
+                "synchrony": inter_observer_nss(clip, eyes[: len(people)]),
             }
             rows.append(row)
     if not rows:
@@ -50,7 +50,7 @@ def score(clips: Sequence[Stimulus], options: Options, models: Models) -> pd.Dat
     return means.drop("people").to_frame(f"eyes={options.eyes}").T
 
 
-def togetherness(clip: Stimulus, crowd: Floats) -> float:
+def inter_observer_nss(clip: Stimulus, crowd: Floats) -> float:
     """The mean NSS of one observer on the map of all the others. `crowd` is (observers, 2) fractions of the frame."""
     scores = [
         map_metrics.nss(map_metrics.fixation_density(clip, np.delete(crowd, left_out, axis=0)), crowd[[left_out]])

@@ -4,7 +4,7 @@ import pytest
 from streamer import Simulator
 from streamer.eyes.dynamics import fitted_dynamics
 from streamer.eyes.samples import KINDS
-from streamer.research.fitting.saccade_dynamics import fit_dynamics, made_again
+from streamer.research.fitting.saccade_dynamics import fit_dynamics, simulated_like
 from streamer.research.fitting.waveforms import HZ, Saccades, Track, fixation_windows, labelled_tracks
 from tests.scenes import texture
 
@@ -34,7 +34,7 @@ def test_a_viewings_saccades_are_shaped_like_peoples(simulated, data_dir):
 
 def test_the_shapes_hold_on_the_clips_which_the_fit_never_saw(data_dir):
     people = Saccades.in_tracks(labelled_tracks(data_dir / "lund2013", video=True))
-    assert shape_of(made_again(people, fitted_dynamics())) == pytest.approx(shape_of(people), rel=0.25)
+    assert shape_of(simulated_like(people, fitted_dynamics())) == pytest.approx(shape_of(people), rel=0.25)
 
 
 def test_the_fit_finds_the_numbers_that_made_the_samples(simulated):

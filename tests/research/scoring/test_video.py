@@ -26,5 +26,5 @@ def test_the_map_and_the_eyes_are_where_people_look(data_dir, data_set, names, l
 
 def test_a_crowd_on_one_spot_is_together_and_a_scattered_one_is_not(data_dir):
     clip = recordings.load(data_dir / "ascmn", "train")[0]
-    assert video.togetherness(clip, np.full((30, 2), 0.4)) > 10
-    assert abs(video.togetherness(clip, np.random.default_rng(0).random((30, 2)))) < 0.6
+    assert video.inter_observer_nss(clip, np.full((30, 2), 0.4)) > 10
+    assert abs(video.inter_observer_nss(clip, np.random.default_rng(0).random((30, 2)))) < 0.6
