@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from streamer.arrays import Pixels
 from streamer.errors import InputError
-from streamer.frames.image_files import GLANCE_AREA_PX, FilePicture
+from streamer.frames.image_files import THUMBNAIL_AREA_PX, FilePicture
 from streamer.frames.limits import MAX_IMAGE_BYTES, MAX_PIXELS, check_size
 from streamer.frames.pixels import kept_picture
 from streamer.frames.raw import RAW_ENCODINGS, raw_picture
 from streamer.frames.scaling import Size, size_of
 
-__all__ = ["GLANCE_AREA_PX", "MAX_IMAGE_BYTES", "MAX_PIXELS", "RAW_ENCODINGS", "Frame"]
+__all__ = ["MAX_IMAGE_BYTES", "MAX_PIXELS", "RAW_ENCODINGS", "THUMBNAIL_AREA_PX", "Frame"]
 
 
 class Picture(Protocol):

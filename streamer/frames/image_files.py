@@ -20,7 +20,7 @@ from streamer.frames.limits import MAX_JPEG_SCANS, MAX_PIXELS, check_length, che
 from streamer.frames.pixels import ArrayPicture, converted, kept_size
 from streamer.frames.scaling import Size, size_of
 
-GLANCE_AREA_PX = 160 * 90  # what is read of every frame
+THUMBNAIL_AREA_PX = 160 * 90  # what is read of every frame
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 JPEG_FORMATS = ("JPEG", "MPO")
 ANIMATED_FORMATS = ("PNG", "WEBP", "GIF", "AVIF")  # in other formats, further pictures are pages or previews
@@ -72,7 +72,7 @@ class FilePicture:
         """Even the smallest decoding reads all of a file's data, and so finds any damage."""
         if self._quick_jpeg:
             width, height = self._stored_size
-            scale = math.sqrt(GLANCE_AREA_PX / (width * height))
+            scale = math.sqrt(THUMBNAIL_AREA_PX / (width * height))
             try:
                 return self._decode((math.ceil(width * scale), math.ceil(height * scale)), grey=True)
             except ValueError:

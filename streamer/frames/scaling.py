@@ -17,7 +17,8 @@ def size_of(picture: NDArray[Any]) -> Size:
 def scaled(picture: Pixels, size: Size) -> Pixels:
     """The picture at `size`; the same array if it has that size already."""
     # Halving averages every pixel, as INTER_AREA would at any ratio, but is several times quicker.
-    while (now := size_of(picture)) != size:
-        step = max(size[0], (now[0] + 1) // 2), max(size[1], (now[1] + 1) // 2)
+    while size_of(picture) != size:
+        width, height = size_of(picture)
+        step = max(size[0], (width + 1) // 2), max(size[1], (height + 1) // 2)
         picture = cast(Pixels, cv2.resize(picture, step))
     return picture

@@ -53,7 +53,8 @@ def warp(plane: NDArray[Any], move: Homography, behind: NDArray[Any] | None = No
 
 def transform_points(motion: Floats, places: Floats) -> Floats:
     """Where a homography takes (..., 2) places; NaN for those that end up behind the camera."""
-    x, y = places[..., 0], places[..., 1]
+    x = places[..., 0]
+    y = places[..., 1]
     new_x, new_y, depth = (row[0] * x + row[1] * y + row[2] for row in motion.tolist())
     depth = np.where(depth > 1e-3, depth, np.nan)
     return np.stack([new_x / depth, new_y / depth], axis=-1)

@@ -2,7 +2,6 @@
 
 from collections import deque
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import cv2
@@ -13,7 +12,7 @@ from streamer.frames.scaling import size_of
 from streamer.geometry.displacement import Displacement, of_homography
 from streamer.geometry.homography import Homography, compose, invert, warp
 from streamer.motion.camera import CameraTracker
-from streamer.motion.change import measure_change, relit
+from streamer.motion.change import edge_contrast, measure_change, relit
 from streamer.motion.cuts import CutDetector, Transition
 from streamer.motion.flow import measure_flow
 from streamer.motion.thumbnail import pooled
@@ -38,21 +37,15 @@ class Motion:
     # Grey levels: above 0 where things stayed put in the frame, and did not go with the background.
     # None if the camera stood still, or the caller told its move.
     staying: Floats | None = None
+    background: Displacement = None  # from each place to where the background there was in the frame before
 
     @property
     def has_motion(self) -> bool:
         return self.camera is not None or self.flow is not None
 
-    @cached_property
-    def background(self) -> Displacement:
-        """From each place to where the background there was in the frame before."""
-        if self.camera is None or self.change is None:
-            return None
-        return of_homography(invert(self.camera), size_of(self.change))
-
     @property
     def backward(self) -> Displacement:
-        """The same for whatever is at each place."""
+        """From each place to where whatever is there now was in the frame before."""
         if self.flow is None:
             return self.background
         return -self.flow if self.background is None else self.background - self.flow
@@ -72,7 +65,15 @@ class MotionAnalyser:
         self._tracker = CameraTracker(grey, t_ms)
         self._cuts = CutDetector()
         self._last = grey
+        self._edges: Pixels | None = None
         self._history = deque([_Past(t_ms, grey)])
+
+    @property
+    def edges(self) -> Pixels:
+        """The `edge_contrast` of the newest thumbnail, computed once."""
+        if self._edges is None:
+            self._edges = edge_contrast(self._last)
+        return self._edges
 
     def step(self, grey: Pixels, t_ms: float, camera: Homography = None) -> Motion:
         """`camera` is the move since the last thumbnail, where the caller knows it."""
@@ -84,6 +85,7 @@ class MotionAnalyser:
             camera = None if cv2.norm(camera, _IDENTITY) < 1e-9 else camera
         last = self._last
         self._last = grey
+        self._edges = None
         lined_up = relit(warp(last, camera, grey), grey)
         transition = self._cuts.classify(last, camera, lined_up, grey)
         if transition is Transition.CUT:
@@ -91,19 +93,24 @@ class MotionAnalyser:
 
         past = self._baseline(grey, t_ms, camera)
         before = lined_up if past.grey is last else relit(warp(past.grey, past.camera, grey), grey)
-        change = measure_change(before, grey, warped=past.camera is not None)
+        change = measure_change(before, grey, None if past.camera is None else self.edges)
         flow = measure_flow(lined_up, grey, change) if cv2.minMaxLoc(change)[1] > MOTION_LEVELS else None
-        if flow is None or camera is None:
-            return Motion(transition, camera, change, flow)
+        background = None if camera is None else of_homography(invert(camera), size_of(change))
+        if flow is None or background is None:
+            return Motion(transition, camera, change, flow, background=background)
 
-        with_background, in_place = (_mismatch(each, grey) for each in (lined_up, last))
-        sureness = np.clip(STILL_EVIDENCE * (with_background - in_place) / (with_background + 1), 0, 1)
+        with_background = _mismatch(lined_up, grey)
+        in_place = _mismatch(last, grey)
+        evidence = STILL_EVIDENCE * (with_background - in_place) / (with_background + 1)
+        stillness = np.minimum(np.maximum(evidence, 0), 1)
         if told:  # What turns along with a robot's camera is its clock, its logo or its own body.
-            return Motion(transition, camera, change * (1 - sureness), flow)
+            return Motion(transition, camera, change * (1 - stillness), flow, background=background)
         # A subject that a film's camera follows may cross the background too fast to be tracked.
-        untracked = np.abs(flow).sum(axis=2) * grey.shape[1] < TRACKED_PX
-        flow += (sureness * untracked)[..., None] * (of_homography(invert(camera), size_of(change)) - flow)
-        return Motion(transition, camera, change, flow, staying=with_background - BACKGROUND_FIT * in_place)
+        distance = np.abs(flow)
+        untracked = distance[..., 0] + distance[..., 1] < TRACKED_PX / grey.shape[1]
+        flow += cv2.merge([stillness * untracked] * 2) * (background - flow)
+        staying = with_background - BACKGROUND_FIT * in_place
+        return Motion(transition, camera, change, flow, staying, background)
 
     def _baseline(self, grey: Pixels, t_ms: float, camera: Homography) -> _Past:
         """Keeps this thumbnail, and gives the earlier one that is nearest to BASELINE_MS old."""

@@ -1,5 +1,6 @@
 """Tells from small grey pictures how the camera moved."""
 
+from functools import lru_cache
 from typing import cast
 
 import cv2
@@ -17,7 +18,7 @@ MIN_TEXTURE = 1.5  # grey levels a pixel, over a block
 STILL_PX = 0.2  # a smaller move is left to add up
 STILL_NOISE = 0.4  # grey levels
 STILL_SHARE = 0.5  # of the textured blocks: if so many are unchanged, no search is needed
-LEEWAY = 1.25  # a busy scene before a fixed camera is not measured again until it differs this much more
+REMEASURE_RATIO = 1.25  # a busy scene before a fixed camera is not measured again until it differs this much more
 REFERENCE_MS = 1000  # how long a small move may add up
 MAX_MISMATCH_LEVELS = 14  # more is something that was uncovered, not something that moved
 MAX_POINTS = 56
@@ -37,13 +38,14 @@ class CameraTracker:
     """Follows the background: whatever moves as one over most of the frame."""
 
     def __init__(self, grey: Pixels, t_ms: float) -> None:
-        self._momentum: Homography = None
+        self._expected_move: Homography = None
         self._still_difference = 0.0  # up to this difference from the reference, the camera is taken to be still
         self.restart(grey, t_ms)
 
     def restart(self, grey: Pixels, t_ms: float) -> None:
         """Measure the next move from this picture."""
-        self._anchor, self._anchor_ms = grey, t_ms
+        self._anchor = grey
+        self._anchor_ms = t_ms
         self._since_anchor: Homography = None
         self._refer_to(grey, t_ms)
 
@@ -53,7 +55,7 @@ class CameraTracker:
         found = _STILL if difference <= self._still_difference else self._measure(grey, difference / grey.size)
         reach_px = 0.0 if found is None or found is _STILL else _reach_px(found, size_of(grey))
         move = in_fractions(found, size_of(grey)) if found is not None and reach_px > STILL_PX else None
-        self._momentum = move if reach_px > FAST_PX else None
+        self._expected_move = move if reach_px > FAST_PX else None
         if move is not None and reach_px < SLOW_PX and t_ms - self._anchor_ms < ANCHOR_MS:
             # Tracking overrates a move of less than a pixel. Measured from an older picture, that does not add up.
             self._since_anchor = compose(self._since_anchor, move)
@@ -61,11 +63,12 @@ class CameraTracker:
         elif move is not None or found is None or t_ms - self._reference_ms >= REFERENCE_MS:
             self.restart(grey, t_ms)
         elif difference > self._still_difference:
-            self._still_difference = LEEWAY * difference
+            self._still_difference = REMEASURE_RATIO * difference
         return move
 
     def _refer_to(self, grey: Pixels, t_ms: float) -> None:
-        self._reference, self._reference_ms = grey, t_ms
+        self._reference = grey
+        self._reference_ms = t_ms
         self._texture: Floats | None = None
         self._still_difference = 0.0
 
@@ -79,10 +82,10 @@ class CameraTracker:
         unchanged = difference < STILL_NOISE + STILL_PX / 2 * self._texture
         if np.count_nonzero(unchanged & textured) >= STILL_SHARE * np.count_nonzero(textured):
             return _STILL
-        points = (np.argwhere(textured)[:, ::-1] * BLOCK_PX + (BLOCK_PX - 1) / 2).astype(np.float32)
+        points = _block_centres(size_of(textured)).compress(textured.ravel(), axis=0)
         if len(points) < MIN_POINTS:
             return None
-        move = self._match(grey, points, self._momentum)
+        move = self._match(grey, points, self._expected_move)
         if move is None and mean_difference > FAR_DIFFERENCE * cv2.mean(self._texture)[0]:
             return self._match(grey, points, slide(self._reference, grey))
         return move
@@ -99,19 +102,20 @@ class CameraTracker:
             points = points[np.arange(MAX_POINTS) * len(points) // MAX_POINTS]
         ends, mismatch = track(warp(self._anchor, compose(self._since_anchor, guess), grey), grey, points)
         kept = mismatch < MAX_MISMATCH_LEVELS
-        starts, ends = points[kept], ends[kept]
-        quorum = max(MIN_POINTS, MIN_AGREEING * len(points))
-        # A homography can bend to fit a swaying speaker, so standing still has the benefit of the doubt.
+        starts = points.compress(kept, axis=0)
+        ends = ends.compress(kept, axis=0)
+        min_inliers = max(MIN_POINTS, MIN_AGREEING * len(points))
+        # A homography can bend to fit a swaying speaker, so a still camera is preferred wherever enough points fit it.
         stayed = starts[np.hypot(*(ends - starts).T) < STILL_PX / 2]
-        if guess is None and len(stayed) >= quorum and _spread(stayed, size) >= MIN_SPREAD:
+        if guess is None and len(stayed) >= min_inliers and _spread(stayed, size) >= MIN_SPREAD:
             return _STILL
-        move = _consensus(starts, ends, size, quorum)
+        move = _consensus(starts, ends, size, min_inliers)
         return move if move is None or guess is None else move @ in_pixels(guess, size)
 
 
-def _consensus(starts: Floats, ends: Floats, size: Size, quorum: float) -> Floats | None:
+def _consensus(starts: Floats, ends: Floats, size: Size, min_inliers: float) -> Floats | None:
     """The homography of a wide spread of points that move as one. `cv2.findHomography` takes ten times as long."""
-    if len(starts) < quorum:
+    if len(starts) < min_inliers:
         return None
     _, rough = cv2.estimateAffinePartial2D(starts, ends, None, cv2.RANSAC, 1.5 * AGREEMENT_PX, 60, 0.98, 0)
     if rough is None or np.count_nonzero(rough) < MIN_POINTS / 2:
@@ -121,22 +125,30 @@ def _consensus(starts: Floats, ends: Floats, size: Size, quorum: float) -> Float
     rows[:, 0, 0:2] = rows[:, 1, 3:5] = starts
     rows[:, 0, 2] = rows[:, 1, 5] = 1
     rows[:, :, 6:] = -ends[:, :, None] * starts[:, None, :]
-    shifts, agree = (ends - starts).astype(float), rough.ravel() == 1
+    shifts = (ends - starts).astype(float)
+    agree = rough.ravel() == 1
     for _ in range(2):
         solved, terms = cv2.solve(rows[agree].reshape(-1, 8), shifts[agree].reshape(-1, 1), flags=cv2.DECOMP_NORMAL)
         if not solved:
             return None
         misses = np.hypot(*(rows @ terms.ravel() - shifts).T)
         # Tighter where the fit is good, so that a thing that moves slowly is not taken in.
-        agree = misses < min(AGREEMENT_PX, 0.05 + 3 * misses[agree].mean())
-        if np.count_nonzero(agree) < quorum:
+        agree = misses < min(AGREEMENT_PX, 0.05 + 3 * cv2.mean(misses[agree])[0])
+        if np.count_nonzero(agree) < min_inliers:
             return None
-    move = np.eye(3) + np.append(terms, 0).reshape(3, 3)
+    move = _STILL + np.append(terms, 0).reshape(3, 3)
     return move if _spread(starts[agree], size) >= MIN_SPREAD and 0.4 < cv2.determinant(move) < 2.5 else None
 
 
 def _spread(points: Floats, size: Size) -> float:
     return cv2.contourArea(cv2.convexHull(points)) / (size[0] * size[1])
+
+
+@lru_cache(maxsize=16)
+def _block_centres(blocks: Size) -> Floats:
+    """(n, 2) float32 pixels, by rows."""
+    row, column = np.indices(blocks[::-1]).reshape(2, -1)
+    return (np.column_stack([column, row]) * BLOCK_PX + (BLOCK_PX - 1) / 2).astype(np.float32)
 
 
 def _block_means(plane: cv2.typing.MatLike) -> Floats:
@@ -154,7 +166,16 @@ def _reach_px(move: Floats, size: Size) -> float:
 def slide(before: Pixels, after: Pixels) -> Floats:
     """A first guess at a move too large to track: the slide that best lines two pictures up."""
     size = before.shape[1] // 2, before.shape[0] // 2
-    one, other = (cv2.resize(picture, size).astype(np.float32) for picture in (before, after))
-    window = np.sqrt(cv2.createHanningWindow(size, cv2.CV_32F))
-    x, y = np.nan_to_num(cv2.phaseCorrelate(one - one.mean(), other - other.mean(), window)[0]) / size
+    shift_px, _ = cv2.phaseCorrelate(_zero_mean(before, size), _zero_mean(after, size), _taper(size))
+    x, y = np.nan_to_num(shift_px) / size
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
+
+
+def _zero_mean(grey: Pixels, size: Size) -> Floats:
+    small = resized(grey, size).astype(np.float32)
+    return small - cv2.mean(small)[0]
+
+
+@lru_cache(maxsize=16)
+def _taper(size: Size) -> Floats:
+    return np.sqrt(cv2.createHanningWindow(size, cv2.CV_32F))

@@ -6,7 +6,7 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from streamer.arrays import Pixels
+from streamer.arrays import Floats, Pixels
 from streamer.geometry.homography import Homography, warp
 from streamer.motion.camera import slide
 
@@ -45,14 +45,23 @@ class CutDetector:
 
 def _tone_change(one: Pixels, other: Pixels) -> float:
     """The share of pixels that would have to change their brightness, wherever they lie."""
-    first, second = (cv2.calcHist([picture[::2]], [0], None, [32], [0, 256]) for picture in (one, other))
-    return cv2.norm(first, second, cv2.NORM_L1) / one.size
+    return cv2.norm(_histogram(one), _histogram(other), cv2.NORM_L1) / one.size
+
+
+def _histogram(grey: Pixels) -> cv2.typing.MatLike:
+    """Of every second row."""
+    return cv2.calcHist([grey[::2]], [0], None, [32], [0, 256])
 
 
 def _likeness(one: Pixels, other: Pixels) -> float:
     """The correlation of two pictures' coarse outlines, which neither lighting nor a small move upsets."""
-    size = one.shape[1] // 5, one.shape[0] // 5
-    smalls = (cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_AREA) for picture in (one, other))
-    first, second = (small - cv2.blur(small, (7, 7)) for small in smalls)
+    first = _outlines(one)
+    second = _outlines(other)
     floor = first.size  # one grey level all over: two blank pictures are alike
     return float(((first * second).sum() + floor) / math.sqrt(((first**2).sum() + floor) * ((second**2).sum() + floor)))
+
+
+def _outlines(grey: Pixels) -> Floats:
+    size = grey.shape[1] // 5, grey.shape[0] // 5
+    small = cv2.resize(grey.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    return small - cv2.blur(small, (7, 7))

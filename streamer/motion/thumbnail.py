@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from streamer.arrays import Floats, Pixels
-from streamer.frames.frame import GLANCE_AREA_PX, Frame
+from streamer.frames.frame import THUMBNAIL_AREA_PX, Frame
 from streamer.frames.scaling import Size
 from streamer.geometry.planes import resized
 
@@ -18,8 +18,8 @@ MAX_ASPECT = 4
 def thumbnail(frame: Frame) -> Pixels:
     """About the same area for every shape."""
     aspect = min(max(frame.width / frame.height, 1 / MAX_ASPECT), MAX_ASPECT)
-    width = BLOCK_PX * round(math.sqrt(GLANCE_AREA_PX * aspect) / BLOCK_PX)
-    height = BLOCK_PX * round(math.sqrt(GLANCE_AREA_PX / aspect) / BLOCK_PX)
+    width = BLOCK_PX * round(math.sqrt(THUMBNAIL_AREA_PX * aspect) / BLOCK_PX)
+    height = BLOCK_PX * round(math.sqrt(THUMBNAIL_AREA_PX / aspect) / BLOCK_PX)
     return frame.grey((width, height))
 
 
