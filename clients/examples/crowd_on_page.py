@@ -17,7 +17,8 @@ gaze = crowd.advance(t_ms=3000)
 
 visitors = defaultdict(set)
 for fixation in gaze.fixations:
-    row, column = int(4 * fixation["y"] / gaze.height), int(4 * fixation["x"] / gaze.width)
+    row = int(4 * fixation["y"] / gaze.height)
+    column = int(4 * fixation["x"] / gaze.width)
     visitors[row, column].add(fixation["observer"])
 
 print("The share of visitors who looked at each part of the page:")

@@ -49,7 +49,9 @@ class Cue:
     camera_works: bool = True
 
 
-LEFT_DEG, RIGHT_DEG = HEADING_DEG - 30, HEADING_DEG + 30  # where the two visitors stand
+# Where the two visitors stand.
+LEFT_DEG = HEADING_DEG - 30
+RIGHT_DEG = HEADING_DEG + 30
 NOT_THE_RIGHT = {"yaw_deg": (HEADING_DEG + 10, HEADING_DEG + 90), "pitch_deg": (-60, 60), "weight": 0}
 DAY = [
     Cue(0, "idle", {"conversation": "idle"}),
@@ -64,7 +66,7 @@ DAY = [
 
 
 @dataclass
-class Moment:
+class Snapshot:
     t_ms: float
     caption: str
     picture: MatLike
@@ -97,7 +99,7 @@ def run(
     follow: Literal["eyes", "head"] = "head",
     encoders: bool = True,
     cues: Sequence[Cue] = (),
-) -> Iterator[Moment]:
+) -> Iterator[Snapshot]:
     """With `encoders` each frame comes with its pose; without, the simulator works the turn out from the picture."""
     simulator = Simulator(CAMERA)
     zero_deg = np.array([HEADING_DEG if encoders else 0, 0])  # the wall's middle, in the simulator's directions
@@ -127,25 +129,27 @@ def run(
             # The pose of the fixation's own frame. With the present one the camera would overshoot.
             ray = orientations[fixation["frame_id"]] @ fixation["ray"]
             commands.append((t_ms + DELAY_MS, yaw_pitch_deg(ray[None])[0]))
-        yield Moment(t_ms, cue.caption, picture, gaze, camera_deg, goal_deg)
+        yield Snapshot(t_ms, cue.caption, picture, gaze, camera_deg, goal_deg)
 
         while commands and commands[0][0] <= t_ms:
             goal_deg = wrapped(commands.popleft()[1] - zero_deg)
         camera_deg = goal_deg + (camera_deg - goal_deg) * np.exp(-FRAME_MS / SERVO_MS)
 
 
-def drawn(wall: MatLike, moment: Moment) -> MatLike:
+def drawn(wall: MatLike, snapshot: Snapshot) -> MatLike:
     """The wall with the camera's view on it, beside the camera's picture. The ring is the gaze."""
-    assert moment.gaze.eye_rays is not None
+    assert snapshot.gaze.eye_rays is not None
     grid = PIXEL_RAYS.reshape(SIZE[1], SIZE[0], 3)
     border = np.concatenate([grid[0], grid[:, -1], grid[-1, ::-1], grid[::-1, 0]])
     scale = SIZE[1] / wall.shape[0]
     room = cv2.resize(wall, (2 * round(wall.shape[1] * scale / 2), SIZE[1]), interpolation=cv2.INTER_AREA)
-    cv2.polylines(room, [on_wall(room, border, moment.camera_deg).astype(np.int32)], True, (255, 255, 255), 1)
-    picture = moment.picture.copy()
-    for canvas, (eye,) in ((room, on_wall(room, moment.gaze.eye_rays, moment.camera_deg)), (picture, moment.gaze.eyes)):
-        cv2.circle(canvas, eye.astype(int).tolist(), 9, (0, 0, 255) if moment.gaze.stale else (0, 255, 0), 2)
-    caption = f"{moment.t_ms / 1000:.1f} s  {moment.caption}{'  STALE' if moment.gaze.stale else ''}"
+    cv2.polylines(room, [on_wall(room, border, snapshot.camera_deg).astype(np.int32)], True, (255, 255, 255), 1)
+    picture = snapshot.picture.copy()
+    colour = (0, 0, 255) if snapshot.gaze.stale else (0, 255, 0)
+    eye_on_wall = on_wall(room, snapshot.gaze.eye_rays, snapshot.camera_deg)[0]
+    cv2.circle(room, eye_on_wall.astype(int).tolist(), 9, colour, 2)
+    cv2.circle(picture, snapshot.gaze.eyes[0].astype(int).tolist(), 9, colour, 2)
+    caption = f"{snapshot.t_ms / 1000:.1f} s  {snapshot.caption}{'  STALE' if snapshot.gaze.stale else ''}"
     return cv2.hconcat([write(room, caption, (10, 345)), picture])
 
 
@@ -171,10 +175,10 @@ def main() -> None:
     if wall is None:
         parser.error(f"{flags.picture} is missing, or is not a picture")
     with closing(Movie(flags.out)) as movie:
-        for count, moment in enumerate(run(wall, seconds=50, cues=DAY)):
-            movie.add(np.asarray(drawn(wall, moment)), moment.t_ms)
+        for count, snapshot in enumerate(run(wall, seconds=50, cues=DAY)):
+            movie.add(np.asarray(drawn(wall, snapshot)), snapshot.t_ms)
             if count % 30 == 0:
-                print(f"{moment.t_ms / 1000:3.0f} s  camera {moment.camera_deg.round()!s:12} {moment.caption}")
+                print(f"{snapshot.t_ms / 1000:3.0f} s  camera {snapshot.camera_deg.round()!s:12} {snapshot.caption}")
     print(f"Wrote {flags.out}")
 
 

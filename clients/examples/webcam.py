@@ -17,6 +17,9 @@ if not camera.isOpened():
     sys.exit(f"cannot open the camera or clip {source}")
 
 with Producer(url, "webcam", category="conversation") as stream:
-    while (frame := camera.read()[1]) is not None:
+    while True:
+        has_frame, frame = camera.read()
+        if not has_frame:
+            break
         for fixation in stream.see(frame).fixations:
             print("{onset_ms:7.0f} ms at ({x:.0f}, {y:.0f}), on {label}".format(**fixation), flush=True)

@@ -1,7 +1,7 @@
 // The model of the page's one connection: it produces a stream or watches one. It draws nothing.
 import { GazeStream, listStreams } from "./gaze.js";
 
-const QUIET_MS = 3000; // without news for this long, the page no longer calls itself live
+const QUIET_MS = 3000; // without a message for this long, the page no longer calls itself live
 const LIST_EVERY_MS = 2000;
 const TAKEN_CLOSE_CODE = 4000;
 
@@ -33,15 +33,15 @@ export class Connection {
     this.#handlers = handlers;
   }
 
-  /** One of the keys of `STATUS_WORDS`. It also changes by itself, as time passes without news. */
+  /** One of the keys of `STATUS_WORDS`. It also changes by itself, as time passes without a message. */
   get status() {
     const isQuietSince = (atMs) => performance.now() - atMs > QUIET_MS;
     if (!this.role) return "connecting";
     if (this.#failure?.status === 401) return "locked";
     if (this.#failure?.code === TAKEN_CLOSE_CODE) return "taken";
     if (this.#failure) return this.#failure.retrying ? "reconnecting" : "refused";
-    const isOwedNews = this.role === "watcher" || !this.stream.ready;
-    if (isOwedNews && isQuietSince(this.#messageAtMs)) return "unanswered";
+    const expectsMessage = this.role === "watcher" || !this.stream.ready;
+    if (expectsMessage && isQuietSince(this.#messageAtMs)) return "unanswered";
     if (this.name === null && this.runningNames) return "searching";
     if (!this.stream?.hello) return "connecting";
     if (!this.options) return "waiting";

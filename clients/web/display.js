@@ -22,7 +22,8 @@ export function draw({ connection, settings, player, notices }) {
   stage.frozen = player.paused;
 
   setText("link", paused ? "Paused" : STATUS_WORDS[stuck ? "stalled" : status]);
-  $("link").className = running ? "running" : ["locked", "taken", "refused"].includes(status) ? "stopped" : "";
+  $("link").classList.toggle("running", running);
+  $("link").classList.toggle("stopped", ["locked", "taken", "refused"].includes(status));
   const notice = stuck ? STUCK_NOTICE : statusNotice(connection);
   setText("notice", [...notices, notice].filter(Boolean).join("\n"));
   $("ways-on").hidden = status !== "taken";

@@ -34,6 +34,10 @@ export class GazeStream {
   /** The server's greeting, or null while there is no connection. */
   hello = null;
 
+  /**
+   * Connects to the stream `name`. `options` are its stream options, or a watcher's `maps` and `preview`. `server` is
+   * by default where this module came from. Nothing throws: failures come as "error" and "close" events.
+   */
   constructor(name, { server = OWN_SERVER, token, watch = false, ...options } = {}) {
     this.#access = { server, token };
     this.#path = `v1/streams/${encodeURIComponent(name)}${watch ? "/watch" : ""}`;
@@ -56,14 +60,17 @@ export class GazeStream {
     return this.hello !== null && this.#unanswered.size < MOST_UNANSWERED;
   }
 
-  /** Sends a canvas, video, image or ImageBitmap. Gives its `gaze`, or null if it was skipped, dropped or refused. */
+  /**
+   * Sends a canvas, video, image or ImageBitmap at its own size, with `notes` as the frame's other fields. Gives its
+   * `gaze`, in that picture's pixels, or null if it was skipped, dropped or refused.
+   */
   async send(picture, notes = {}) {
     const [width, height] = sizeOf(picture);
     if (!this.ready || !width || !height) return null;
-    const pen = Object.assign(this.#canvas, { width, height }).getContext("2d", { willReadFrequently: true });
-    pen.fillStyle = "white"; // what a page shows through a clear picture
-    pen.fillRect(0, 0, width, height);
-    pen.drawImage(picture, 0, 0);
+    const context = Object.assign(this.#canvas, { width, height }).getContext("2d", { willReadFrequently: true });
+    context.fillStyle = "white"; // what a page shows through a clear picture
+    context.fillRect(0, 0, width, height);
+    context.drawImage(picture, 0, 0);
     // Not toBlob, which waits for the page to be idle.
     const image = this.#canvas.toDataURL("image/jpeg", 0.85).split(",")[1];
     const reply = await this.#requestOrEmitError({ ...notes, type: "frame", image });
@@ -90,6 +97,7 @@ export class GazeStream {
     return new Promise((resolve) => this.#unanswered.set(id, resolve)).finally(() => clearTimeout(timer));
   }
 
+  /** Ends the connection for good. Calls that are still waiting give null. */
   close() {
     this.#closed = true;
     this.#hangUp();

@@ -34,48 +34,48 @@ export class Marks {
   }
 
   /** `view` is the picture's {width, height} on the canvas, and the `unit` of the marks' sizes, all in pixels. */
-  drawTrails(pen, { width, height, unit }, nowMs) {
-    pen.lineCap = "round";
+  drawTrails(context, { width, height, unit }, nowMs) {
+    context.lineCap = "round";
     for (const [observer, path] of this.#paths) {
       const eye = this.eyes[observer];
       if (!eye || (observer > 0 && this.isCrowd)) continue;
-      pen.strokeStyle = pen.fillStyle = observerColour(observer);
-      pen.lineWidth = (observer ? 2 : 3) * unit;
+      context.strokeStyle = context.fillStyle = observerColour(observer);
+      context.lineWidth = (observer ? 2 : 3) * unit;
       path.slice(0, -1).forEach((from, number) => {
         const to = number === path.length - 2 ? { x: eye[0], y: eye[1] } : path[number + 1];
-        pen.globalAlpha = Math.max(0, 1 - (nowMs - path[number + 1].atMs) / TRAIL_MS) * (observer ? 0.8 : 1);
-        pen.beginPath();
-        pen.moveTo(from.x * width, from.y * height);
-        pen.lineTo(to.x * width, to.y * height);
-        pen.stroke();
-        circle(pen, from.x * width, from.y * height, (observer ? 3.5 : 5) * unit);
-        pen.fill();
+        context.globalAlpha = Math.max(0, 1 - (nowMs - path[number + 1].atMs) / TRAIL_MS) * (observer ? 0.8 : 1);
+        context.beginPath();
+        context.moveTo(from.x * width, from.y * height);
+        context.lineTo(to.x * width, to.y * height);
+        context.stroke();
+        circle(context, from.x * width, from.y * height, (observer ? 3.5 : 5) * unit);
+        context.fill();
       });
     }
-    pen.globalAlpha = 1;
+    context.globalAlpha = 1;
   }
 
-  drawRings(pen, { width, height, unit }) {
+  drawRings(context, { width, height, unit }) {
     for (let observer = this.eyes.length - 1; observer >= 0; observer--) {
       const [x, y] = this.eyes[observer];
       const colour = observerColour(observer);
       if (this.isCrowd && observer > 0) {
-        circle(pen, x * width, y * height, (2.5 + 22 / Math.sqrt(this.eyes.length)) * unit);
-        Object.assign(pen, { fillStyle: colour, strokeStyle: OUTLINE, lineWidth: 2 * unit });
-        pen.stroke();
-        pen.fill();
+        circle(context, x * width, y * height, (2.5 + 22 / Math.sqrt(this.eyes.length)) * unit);
+        Object.assign(context, { fillStyle: colour, strokeStyle: OUTLINE, lineWidth: 2 * unit });
+        context.stroke();
+        context.fill();
         continue;
       }
-      circle(pen, x * width, y * height, (observer ? 12 : 22) * unit);
+      circle(context, x * width, y * height, (observer ? 12 : 22) * unit);
       for (const [strokeStyle, lineWidth] of [[OUTLINE, 6.5], [colour, observer ? 3 : 4]]) {
-        Object.assign(pen, { strokeStyle, lineWidth: lineWidth * unit });
-        pen.stroke();
+        Object.assign(context, { strokeStyle, lineWidth: lineWidth * unit });
+        context.stroke();
       }
     }
   }
 }
 
-function circle(pen, x, y, radius) {
-  pen.beginPath();
-  pen.arc(x, y, radius, 0, 2 * Math.PI);
+function circle(context, x, y, radius) {
+  context.beginPath();
+  context.arc(x, y, radius, 0, 2 * Math.PI);
 }

@@ -45,23 +45,23 @@ async function openPicture(src, isDrawing) {
   const drawingSize = [DRAWING_WIDTH, DRAWING_WIDTH * (ownHeight / ownWidth || 9 / 16)];
   const [width, height] = shrunk(isDrawing ? drawingSize : [ownWidth, ownHeight], SHOWN_PIXELS);
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
-  const pen = canvas.getContext("2d");
-  pen.imageSmoothingQuality = "high";
-  pen.drawImage(image, 0, 0, width, height);
+  const context = canvas.getContext("2d");
+  context.imageSmoothingQuality = "high";
+  context.drawImage(image, 0, 0, width, height);
   URL.revokeObjectURL(src);
-  // What is clear gets the ground on which the rest shows best.
-  pen.fillStyle = isLight(canvas) ? "#202020" : "white";
-  pen.globalCompositeOperation = "destination-over";
-  pen.fillRect(0, 0, width, height);
+  // Transparent parts get the background on which the rest shows best.
+  context.fillStyle = isLight(canvas) ? "#202020" : "white";
+  context.globalCompositeOperation = "destination-over";
+  context.fillRect(0, 0, width, height);
   return canvas;
 }
 
-/** Whether what is not clear is nearly white. */
+/** Whether the opaque parts are nearly white. */
 function isLight(canvas) {
   const side = 256;
-  const pen = Object.assign(document.createElement("canvas"), { width: side, height: side }).getContext("2d");
-  pen.drawImage(canvas, 0, 0, side, side);
-  const { data } = pen.getImageData(0, 0, side, side);
+  const context = Object.assign(document.createElement("canvas"), { width: side, height: side }).getContext("2d");
+  context.drawImage(canvas, 0, 0, side, side);
+  const { data } = context.getImageData(0, 0, side, side);
   let opacity = 0;
   let lightOpacity = 0;
   for (let place = 0; place < data.length; place += 4) {
@@ -74,11 +74,11 @@ function isLight(canvas) {
 
 const fail = (video, detail) => video.dispatchEvent(new CustomEvent("failure", { detail }));
 
-async function capture(device, method, wishes) {
+async function capture(device, method, constraints) {
   if (!isSecureContext) throw new Error(`Browsers share a ${device} only with localhost or an https address.`);
   if (!navigator.mediaDevices?.[method]) throw new Error(`This browser cannot share a ${device}.`);
   try {
-    const srcObject = await navigator.mediaDevices[method](wishes);
+    const srcObject = await navigator.mediaDevices[method](constraints);
     const video = await playing({ srcObject });
     const notice = `The ${device === "camera" ? "camera" : "shared screen"} has stopped.`;
     srcObject.getVideoTracks()[0].onended = () => fail(video, notice);

@@ -15,7 +15,7 @@ const connection = new Connection({
   forget: () => stage.forgetGaze(),
 });
 
-/** An audience sees this page, so it speaks only of what will not mend by itself. */
+/** An audience sees this page, so it shows a message only for a fault that needs the operator. */
 function redraw() {
   const { status, name, runningNames } = connection;
   const hasEnded = status === "waiting" && runningNames && !runningNames.includes(name);

@@ -91,9 +91,9 @@ export class Player {
 
   #shrink(picture) {
     const [width, height] = shrunk(sizeOf(picture), SENT_PIXELS);
-    const pen = Object.assign(this.#small, { width, height }).getContext("2d", { willReadFrequently: true });
-    pen.imageSmoothingQuality = picture.width > 2 * width ? "medium" : "low"; // "low" skips pixels beyond a half
-    pen.drawImage(picture, 0, 0, width, height);
+    const context = Object.assign(this.#small, { width, height }).getContext("2d", { willReadFrequently: true });
+    context.imageSmoothingQuality = picture.width > 2 * width ? "medium" : "low"; // "low" skips pixels beyond a half
+    context.drawImage(picture, 0, 0, width, height);
     return this.#small;
   }
 }

@@ -36,16 +36,17 @@ function plot(canvas, levels, radiusDeg) {
   const radius = SIDE / 2;
   const directions = levels[0].length;
   paint(canvas, GLOW, (column, row) => {
-    const [x, y] = [column + 0.5 - radius, radius - row - 0.5];
+    const x = column + 0.5 - radius;
+    const y = radius - row - 0.5;
     const ring = levels[Math.floor(Math.hypot(x, y) / radius * levels.length)];
     const direction = Math.floor((Math.atan2(y, x) / (2 * Math.PI) + 1) * directions) % directions;
     return ring ? (ring[direction] / 255) ** GAMMA : 0;
   });
-  const pen = canvas.getContext("2d");
-  pen.strokeStyle = "#ffffff30";
+  const context = canvas.getContext("2d");
+  context.strokeStyle = "#ffffff30";
   for (let ringDeg = RING_DEG; ringDeg < radiusDeg; ringDeg += RING_DEG) {
-    pen.beginPath();
-    pen.arc(radius, radius, radius * ringDeg / radiusDeg, 0, 2 * Math.PI);
-    pen.stroke();
+    context.beginPath();
+    context.arc(radius, radius, radius * ringDeg / radiusDeg, 0, 2 * Math.PI);
+    context.stroke();
   }
 }

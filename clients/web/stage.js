@@ -24,7 +24,7 @@ export class Stage {
   #marksTimeMs = 0;
   #scroll = 0; // the share of a tall picture that is above the window
   #drawnAtMs = 0;
-  #hasNews = false;
+  #needsDrawing = false;
 
   /** With `overlay`, there is no picture, and the whole frame is fitted to the canvas. */
   constructor(canvas, { overlay = false } = {}) {
@@ -32,7 +32,7 @@ export class Stage {
     this.#overlay = overlay;
     const drawEachFrame = (nowMs) => {
       requestAnimationFrame(drawEachFrame);
-      if (this.#hasNews || nowMs - this.#drawnAtMs >= IDLE_DRAW_MS) this.#draw(nowMs);
+      if (this.#needsDrawing || nowMs - this.#drawnAtMs >= IDLE_DRAW_MS) this.#draw(nowMs);
     };
     requestAnimationFrame(drawEachFrame);
   }
@@ -50,7 +50,7 @@ export class Stage {
     this.#picture?.close();
     this.#picture = picture;
     this.#size = picture && [picture.width, picture.height];
-    this.#hasNews = true;
+    this.#needsDrawing = true;
     if (!this.scrolls) this.#scroll = 0;
     if (!picture) return;
     this.#canvas.parentElement.style.setProperty("--shape", this.scrolls ? 1 : picture.width / picture.height);
@@ -63,7 +63,7 @@ export class Stage {
 
   /** Takes a `gaze` message. Gives whether the marks moved on. */
   follow(gaze) {
-    this.#hasNews = true;
+    this.#needsDrawing = true;
     this.#map = gaze.saliency ?? this.#map;
     if (this.#overlay) this.#size = [gaze.width, gaze.height];
     if (this.frozen && gaze.eyes.length === this.#marks.eyes.length) return false;
@@ -74,39 +74,39 @@ export class Stage {
   #draw(nowMs) {
     const stepMs = nowMs - this.#drawnAtMs;
     this.#drawnAtMs = nowMs;
-    this.#hasNews = false;
+    this.#needsDrawing = false;
     if (!this.frozen) this.#marksTimeMs += stepMs;
-    const pen = this.#clearedPen();
+    const context = this.#clearedContext();
     if (!this.#size) return;
 
     const view = this.#view();
     const shownHeight = Math.min(view.height, this.#canvas.height);
-    pen.save();
+    context.save();
     const left = Math.round((this.#canvas.width - view.width) / 2);
     const top = Math.round((this.#canvas.height - shownHeight) / 2);
-    pen.translate(left, top);
+    context.translate(left, top);
     if (this.scrolls) this.#scrollToObserver(shownHeight / view.height, stepMs);
-    pen.translate(0, -this.#scroll * view.height);
-    if (this.#picture) this.#drawPicture(pen, view);
-    if (this.heat && this.#map) this.#drawHeat(pen, view);
-    if (this.trails) this.#marks.drawTrails(pen, view, this.#marksTimeMs);
-    this.#marks.drawRings(pen, view);
+    context.translate(0, -this.#scroll * view.height);
+    if (this.#picture) this.#drawPicture(context, view);
+    if (this.heat && this.#map) this.#drawHeat(context, view);
+    if (this.trails) this.#marks.drawTrails(context, view, this.#marksTimeMs);
+    this.#marks.drawRings(context, view);
     // Keeps only what is inside the picture's window.
     const radius = this.#overlay || document.fullscreenElement ? 0 : 14 * devicePixelRatio;
-    Object.assign(pen, { globalCompositeOperation: "destination-in", fillStyle: "black" }).beginPath();
-    pen.roundRect(0, this.#scroll * view.height, view.width, shownHeight, radius);
-    pen.fill();
-    pen.restore();
+    Object.assign(context, { globalCompositeOperation: "destination-in", fillStyle: "black" }).beginPath();
+    context.roundRect(0, this.#scroll * view.height, view.width, shownHeight, radius);
+    context.fill();
+    context.restore();
   }
 
-  #clearedPen() {
+  #clearedContext() {
     const canvas = this.#canvas;
     const width = Math.round(canvas.clientWidth * devicePixelRatio);
     const height = Math.round(canvas.clientHeight * devicePixelRatio);
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-    const pen = canvas.getContext("2d");
-    pen.clearRect(0, 0, width, height);
-    return pen;
+    const context = canvas.getContext("2d");
+    context.clearRect(0, 0, width, height);
+    return context;
   }
 
   /** The whole picture's {width, height} in the canvas's pixels, and the `unit` of the marks' sizes. */
@@ -127,13 +127,13 @@ export class Stage {
     this.#scroll = clamp(showing(eased, SCROLL_MARGIN / 2), 0, 1 - shownShare); // a long jump is not waited for
   }
 
-  #drawPicture(pen, { width, height }) {
-    pen.fillStyle = "white"; // what the server sees through a clear video
-    pen.fillRect(0, 0, width, height);
-    pen.drawImage(this.#picture, 0, 0, width, height);
+  #drawPicture(context, { width, height }) {
+    context.fillStyle = "white"; // what the server sees through a clear video
+    context.fillRect(0, 0, width, height);
+    context.drawImage(this.#picture, 0, 0, width, height);
   }
 
-  #drawHeat(pen, { width, height }) {
+  #drawHeat(context, { width, height }) {
     const map = this.#map;
     if (this.#paintedMap !== map) {
       this.#paintedMap = map;
@@ -142,8 +142,8 @@ export class Stage {
       const peak = map.data.reduce((most, value) => Math.max(most, value), 8 / map.data.length);
       paint(this.#heatCanvas, HEAT, (x, y) => Math.sqrt(map.data[y * map.width + x] / peak));
     }
-    pen.imageSmoothingQuality = "high";
-    pen.drawImage(this.#heatCanvas, 0, 0, width, height);
+    context.imageSmoothingQuality = "high";
+    context.drawImage(this.#heatCanvas, 0, 0, width, height);
   }
 }
 

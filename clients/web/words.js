@@ -87,9 +87,10 @@ export function statusNotice({ status, reason, role, name, token }) {
 /** For a setting that the server refused. `kept` is the value that holds instead. */
 export function refusalNotice({ name, value }, error, kept) {
   const cause = error.code === "full" ? ` ${sentence(error.message)}` : "";
-  return `The setting ${name} cannot be “${spelt(value).slice(0, 40)}”, so it stays at ${spelt(kept) || "none"}.${cause}`;
+  const refused = asText(value).slice(0, 40);
+  return `The setting ${name} cannot be “${refused}”, so it stays at ${asText(kept) || "none"}.${cause}`;
 }
 
 /** An option's value as an address would spell it. */
-const spelt = (value) =>
+const asText = (value) =>
   String(value?.constructor === Object ? Object.entries(value).map((pair) => pair.join(":")) : value ?? "");

@@ -26,7 +26,10 @@ class Address:
 
     @classmethod
     def parse(cls, url: str, name: str | None, token: str | None, unnamed: Callable[[], str]) -> Address:
-        """Takes `HOST:PORT`, the server's or its page's URL, or a stream's own URL with its options."""
+        """Takes `HOST:PORT`, the server's or its page's URL, or a stream's own URL with its options.
+
+        `unnamed` gives the stream's name if neither `name` nor the URL does. Raises `GazeError` for a bad URL.
+        """
         try:
             parts = urlsplit(url.strip() if "://" in url else f"ws://{url.strip()}")
             if parts.scheme not in SCHEMES or not parts.hostname or parts.port == 0 or "@" in parts.netloc:
@@ -45,13 +48,14 @@ class Address:
         )
 
     def url(self, suffix: str, options: Mapping[str, Any]) -> str:
-        query = {
-            name: _spelt(name, value) for name, value in (self.options | dict(options)).items() if value is not None
-        }
-        return f"{self.server}{STREAMS}{quote(self.name, safe='')}{suffix}?{urlencode(query | {'format': 'msgpack'})}"
+        wanted = self.options | dict(options)
+        query = {name: _in_query(name, value) for name, value in wanted.items() if value is not None}
+        query["format"] = "msgpack"
+        return f"{self.server}{STREAMS}{quote(self.name, safe='')}{suffix}?{urlencode(query)}"
 
 
-def _spelt(option: str, value: Any) -> str:
+def _in_query(option: str, value: Any) -> str:
+    """An option's value as a URL's query gives it."""
     if option == "regions" and not isinstance(value, str):
         return json.dumps(value, separators=(",", ":"), default=plain) if value else ""
     if isinstance(value, Mapping):

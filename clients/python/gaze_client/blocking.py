@@ -29,10 +29,12 @@ class _Blocking(Generic[AnyLink]):
 
     @property
     def hello(self) -> Fields:
+        """The server's greeting: its version, limits, categories and presets."""
         return self._inner.hello
 
     @property
     def options(self) -> Fields | None:
+        """The stream's options in force, or None while a watched stream has no producer."""
         return self._inner.options
 
     def __enter__(self) -> Self:
@@ -78,40 +80,48 @@ class _Blocking(Generic[AnyLink]):
 
 
 class Producer(_Blocking[producer.Producer]):
-    """See `gaze_client.Producer`."""
+    """`gaze_client.Producer`, which describes the arguments and errors, for use with `with` and `for`."""
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(producer.Producer(*arguments, **keywords))
 
     @property
     def dropped(self) -> int:
+        """How many frames a newer one overtook, or were lost with a connection."""
         return self._inner.dropped
 
     def send(self, image: Any, t_ms: float | None = None, **notes: Any) -> int:
+        """Sends a frame without waiting for its gaze, and returns its id."""
         return self._wait(self._inner.send(image, t_ms, **notes))
 
     def see(self, image: Any, t_ms: float | None = None, **notes: Any) -> Gaze:
+        """Sends a frame, as a picture file's bytes or a uint8 array, and returns its gaze."""
         return self._wait(self._inner.see(image, t_ms, **notes))
 
     def advance(self, t_ms: float) -> Gaze:
+        """With clock="frames": keeps viewing the last frame until `t_ms`."""
         return self._wait(self._inner.advance(t_ms))
 
     def look_at(self, hold_ms: float, **target: Any) -> Gaze:
+        """Orders the eyes to a target, such as `x=320, y=180` in pixels, for `hold_ms`. 0 lets them go."""
         return self._wait(self._inner.look_at(hold_ms, **target))
 
     def change(self, **options: Any) -> None:
+        """Changes stream options while the stream runs."""
         self._wait(self._inner.change(**options))
 
     def drain(self) -> None:
+        """Waits until every frame is answered."""
         self._wait(self._inner.drain())
 
 
 class Watcher(_Blocking[link.Watcher]):
-    """See `gaze_client.Watcher`."""
+    """`gaze_client.Watcher`, which describes the arguments and errors, for use with `with` and `for`."""
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(link.Watcher(*arguments, **keywords))
 
     @property
     def preview(self) -> bytes | None:
+        """With preview=True: a small JPEG of a recent frame, or None until one has come."""
         return self._inner.preview

@@ -1,4 +1,4 @@
-"""A connection to one stream that mends itself, and the gaze that it has brought."""
+"""A connection to one stream, which reconnects by itself and queues the gaze that it receives."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from gaze_client.messages import Fields, Gaze, GazeError, gaze_from
 if TYPE_CHECKING:
     from typing import Self  # new in Python 3.11
 
-REPLACED = 4000
+REPLACED = 4000  # the close code when another producer has taken the stream
 RETRY_S = (0.1, 0.5)  # drawn from this range, so that clients do not all come back at once
 MAX_UNREAD = 1024
 
@@ -32,7 +32,7 @@ log = logging.getLogger("gaze_client")
 
 
 class Link:
-    """`async with` connects, and `async for` gives each `Gaze`. What a producer and a watcher have in common."""
+    """The base of `Producer` and `Watcher`. `async with` connects, and `async for` gives each `Gaze`."""
 
     _path_suffix = ""
 
@@ -46,10 +46,14 @@ class Link:
         patience_s: float = math.inf,
         **options: Any,
     ) -> None:
-        """`url` is the server's, its page's or a stream's own. `options` are the stream's, or the watcher's.
+        """Checks the address, and raises `GazeError` if it is not one. Nothing connects until `async with`.
 
-        `token` defaults to the URL's, and then to GAZE_STREAMER_TOKEN. `patience_s` is how long to keep trying after a
-        link is lost; a first try that fails raises `GazeError` at once.
+        url: The server's address, its page's URL, or a stream's own URL with options in its query.
+        name: The stream's name, of 1 to 64 letters, digits, `-` and `_`. A producer makes one up if it has none.
+        token: The server's token. It defaults to the URL's, and then to the variable GAZE_STREAMER_TOKEN.
+        ssl: For a `wss://` server whose certificate the system does not trust.
+        patience_s: How long to keep reconnecting after the connection is lost. A first try that fails raises at once.
+        options: A producer's stream options (docs/settings.md), or a watcher's `maps` and `preview`.
         """
         self._address = Address.parse(url, name, token, self._unnamed)
         self.name = self._address.name
@@ -84,7 +88,7 @@ class Link:
         return self
 
     async def __anext__(self) -> Gaze:
-        """Raises `GazeError` for a frame that was refused, after which it can go on, or when the stream is lost."""
+        """The next gaze. Raises `GazeError` if the stream is lost, or if a frame was refused; then it can go on."""
         try:
             await self._until(lambda: bool(self._unread), even_if_ended=True)
         except GazeError as error:
@@ -129,10 +133,9 @@ class Link:
             code = {401: "unauthorized", 403: "forbidden", 404: "not_found"}.get(status, "unreachable")
             raise GazeError(code, f"{address.server} answered {status}: {' '.join(cause[:200].split())}") from None
         except (OSError, asyncio.TimeoutError, WebSocketException, ValueError) as error:
+            cause = str(error) or "timed out"
             advice = "is `gaze-streamer serve` running there?"
-            raise GazeError(
-                "unreachable", f"cannot reach {address.server} ({str(error) or 'timed out'}); {advice}"
-            ) from None
+            raise GazeError("unreachable", f"cannot reach {address.server} ({cause}); {advice}") from None
         if first["type"] == "error":
             await socket.close()
             raise GazeError(first["code"], first["message"])
@@ -144,7 +147,8 @@ class Link:
     async def _read_for_ever(self) -> None:
         ended = GazeError("closed", "the connection was closed")
         try:
-            while socket := self._socket:
+            while self._socket:
+                socket = self._socket
                 with contextlib.suppress(ConnectionClosed):
                     while True:
                         self._take(msgpack.unpackb(await socket.recv(decode=False)))
@@ -174,6 +178,7 @@ class Link:
 
     def _take(self, fields: Fields) -> None:
         if fields["type"] == "gaze":
+            # A server that was restarted may repeat an epoch, so the client keeps a count of its own.
             if fields["epoch"] != self._servers_epoch:
                 self._servers_epoch = fields["epoch"]
                 self._epoch = max(self._epoch + 1, fields["epoch"])
@@ -195,7 +200,10 @@ class Link:
 
 
 class Watcher(Link):
-    """Follows the stream `name`, whoever produces it. Its options are `maps` and `preview`."""
+    """Receives the gaze of the stream `name`, whoever produces it. It may connect before the stream starts.
+
+    With `maps=True` each new saliency map comes too, and with `preview=True` small pictures of the frames.
+    """
 
     _path_suffix = "/watch"
     preview: bytes | None = None  # with preview=True: a small JPEG of a recent frame

@@ -7,7 +7,11 @@ Fields = dict[str, Any]
 
 
 class GazeError(Exception):
-    """The server refused something, or cannot be reached. `code` is for programs, the message for people."""
+    """The server refused something, or cannot be reached.
+
+    `code` is one of the protocol's error codes, or the client's own: `bad_url`, `unreachable`, `unauthorized`,
+    `forbidden`, `not_found`, `replaced`, `dropped` or `closed`. `id` is that of the refused message, if there is one.
+    """
 
     def __init__(self, code: str, message: str, id: int | None = None) -> None:
         super().__init__(message)
@@ -17,6 +21,8 @@ class GazeError(Exception):
 
 @dataclass
 class Samples:
+    """An unbroken stretch of gaze samples. Sample k is at `start_ms + k * step_ms`."""
+
     start_ms: float
     step_ms: float
     xy: "memoryview[float]"  # (observers, count, 2) pixels; NaN in a blink
@@ -31,13 +37,13 @@ class Gaze:
 
     id: int | None  # of the message that it answers
     epoch: int  # changes when the viewing starts afresh, and after a reconnection
-    t_ms: float
+    t_ms: float  # the stream's time
     category: str
     width: int
     height: int
-    fixations: list[Fields]
-    eyes: list[list[float]]
-    head: list[list[float]] | None
+    fixations: list[Fields]  # those that began, in order of onset; docs/protocol.md lists their keys
+    eyes: list[list[float]]  # each observer's [x, y] at `t_ms`
+    head: list[list[float]] | None  # with a lens: each observer's head target, as [yaw_deg, pitch_deg]
     saliency: "memoryview[float] | None"  # (rows, columns), with maps=True
     samples: list[Samples]  # stretches that follow each other, with sample_hz
     missed: int = 0  # fixations that were lost just before this, because nobody read them in time
@@ -47,33 +53,40 @@ class Gaze:
 
 
 def gaze_from(fields: Fields, epoch: int) -> Gaze:
-    saliency = None
-    samples = []
-    found = fields.get("saliency")
-    if found:
-        saliency = memoryview(found["data"]).cast("f", (found["height"], found["width"]))
-    found = fields.get("samples")
-    if found:
-        shape = len(found["kind"]) // found["count"], found["count"]
-        xy = memoryview(found["xy"]).cast("f", (*shape, 2))
-        kind = memoryview(found["kind"]).cast("B", shape)
-        pupil_mm = memoryview(found["pupil_mm"]).cast("f", shape) if "pupil_mm" in found else None
-        left_xy = memoryview(found["left_xy"]).cast("f", (*shape, 2)) if "left_xy" in found else None
-        samples.append(Samples(found["start_ms"], found["step_ms"], xy, kind, pupil_mm, left_xy))
+    """A `gaze` message as a `Gaze`."""
+    saliency = fields.get("saliency")
+    samples = fields.get("samples")
     return Gaze(
         **{name: fields[name] for name in ("id", "t_ms", "category", "width", "height", "fixations", "eyes")},
         epoch=epoch,
         head=fields.get("head"),
-        saliency=saliency,
-        samples=samples,
+        saliency=_map_from(saliency) if saliency else None,
+        samples=[_samples_from(samples)] if samples else [],
         eye_rays=fields.get("eye_rays"),
         width_deg=fields.get("width_deg"),
         stale=fields.get("stale", False),
     )
 
 
+def _map_from(fields: Fields) -> "memoryview[float]":
+    return memoryview(fields["data"]).cast("f", (fields["height"], fields["width"]))
+
+
+def _samples_from(fields: Fields) -> Samples:
+    count = fields["count"]
+    shape = len(fields["kind"]) // count, count
+    return Samples(
+        fields["start_ms"],
+        fields["step_ms"],
+        xy=memoryview(fields["xy"]).cast("f", (*shape, 2)),
+        kind=memoryview(fields["kind"]).cast("B", shape),
+        pupil_mm=memoryview(fields["pupil_mm"]).cast("f", shape) if "pupil_mm" in fields else None,
+        left_xy=memoryview(fields["left_xy"]).cast("f", (*shape, 2)) if "left_xy" in fields else None,
+    )
+
+
 def image_fields(image: Any, rgb: bool) -> Fields:
-    """For the bytes of an image file, or for an array of pixels."""
+    """The fields of a `frame` message that hold an image file's bytes, or an array of pixels."""
     try:
         view = memoryview(image)
     except TypeError:
@@ -89,12 +102,13 @@ def image_fields(image: Any, rgb: bool) -> Fields:
     data = view.cast("B") if view.c_contiguous else image.tobytes()
     if len(shape) == 1:
         return {"image": data}
-    encoding = "mono8" if channels == 1 else "rgb8" if rgb else "bgr8"
+    colour_encoding = "rgb8" if rgb else "bgr8"
+    encoding = "mono8" if channels == 1 else colour_encoding
     return {"image": data, "encoding": encoding, "width": shape[1], "height": shape[0]}
 
 
 def plain(value: Any) -> Any:
-    """NumPy's numbers and arrays, such as a detector's boxes."""
+    """Turns NumPy's numbers and arrays, such as a detector's boxes, into values that msgpack and JSON can hold."""
     if not hasattr(value, "tolist"):
         raise GazeError("bad_message", f"cannot send {type(value).__name__} {value!r:.40}")
     return value.tolist()

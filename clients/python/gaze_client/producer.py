@@ -28,11 +28,10 @@ class _Request:
 
 
 class Producer(Link):
-    """Either `see` one frame at a time, or `send` them and read the gaze with `async for` in another task.
+    """Sends frames to a stream, and gets its gaze. See `Link` for the arguments.
 
-    An image is the bytes of a JPEG, PNG or WebP file, or a uint8 array: grey, BGR, or RGB with `rgb=True`.
-    Bytes are raw pixels if `encoding`, `width`, `height` and perhaps `step` come with them. A frame's other notes are
-    `id`, `category`, `objects` and `pose`. Every method may raise `GazeError`.
+    Either `see` one frame at a time, or `send` them and read the gaze with `async for` in another task. Every method
+    raises `GazeError` if the server refuses it or the stream is lost for good.
     """
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
@@ -43,17 +42,27 @@ class Producer(Link):
         self._other_ids = itertools.count(-1, -1)
 
     async def send(self, image: Any, t_ms: float | None = None, *, rgb: bool = False, **notes: Any) -> int:
-        """Waits only while two frames are unanswered, or the link is down. Returns the frame's id."""
+        """Sends a frame, with the arguments of `see`, and returns its id. Its gaze or error comes from `async for`.
+
+        It waits only while two frames are unanswered, or the connection is down.
+        """
         request = self._frame(image, t_ms, rgb, notes, awaited=False)
         await self._post(request)
         return request.id
 
     async def see(self, image: Any, t_ms: float | None = None, *, rgb: bool = False, **notes: Any) -> Gaze:
-        """Sends a frame and waits for its gaze, which also holds every earlier fixation not yet read."""
+        """Sends a frame and waits for its gaze, which also holds every earlier fixation not yet read.
+
+        image: The bytes of a JPEG, PNG or WebP file, or a uint8 array of shape (height, width) or (height, width,
+            3 or 4). Bytes are raw pixels if `encoding`, `width`, `height` and perhaps `step` are among the notes.
+        t_ms: The frame's time. clock="frames" needs it. A live stream only hands it back, as `capture_ms`.
+        rgb: Whether an array's channels are in the order RGB, and not OpenCV's BGR.
+        notes: The frame's other fields in docs/protocol.md: `id`, `category`, `objects` and `pose`.
+        """
         return await self._gaze_for(self._frame(image, t_ms, rgb, notes, awaited=True))
 
     async def advance(self, t_ms: float) -> Gaze:
-        """With clock="frames": keeps viewing the last frame until `t_ms`."""
+        """With clock="frames": keeps viewing the last frame until `t_ms`, and returns the gaze up to then."""
         return await self._gaze_for(self._request({"type": "advance", "t_ms": t_ms}, {}, awaited=True))
 
     async def look_at(self, hold_ms: float, **target: Any) -> Gaze:
@@ -65,7 +74,7 @@ class Producer(Link):
         return await self._gaze_for(self._request(target | {"type": "look_at", "hold_ms": hold_ms}, {}, awaited=True))
 
     async def change(self, **options: Any) -> None:
-        """Changes options while the stream runs."""
+        """Changes any stream option but `seed`, `start`, `clock` and `format`. The change outlasts a reconnection."""
         await self._ask(self._request(options | {"type": "options"}, options, awaited=True))
 
     async def drain(self) -> None:
@@ -89,9 +98,11 @@ class Producer(Link):
 
     async def _post(self, request: _Request) -> None:
         unanswered = self._unanswered
-        await self._until(
-            lambda: bool(self._socket) and len(unanswered) < MAX_UNANSWERED and request.id not in unanswered
-        )
+
+        def can_send() -> bool:
+            return bool(self._socket) and len(unanswered) < MAX_UNANSWERED and request.id not in unanswered
+
+        await self._until(can_send)
         assert self._socket
         unanswered[request.id] = request
         request.lost = False
@@ -117,7 +128,7 @@ class Producer(Link):
 
     def _take_unread(self) -> Gaze:
         """The newest gaze, with what came before it, so that each fixation is given once. Errors stay."""
-        gaze, *earlier = (item for item in reversed(self._unread) if isinstance(item, Gaze))
+        gaze, *earlier = [item for item in reversed(self._unread) if isinstance(item, Gaze)]
         self._unread = deque(item for item in self._unread if isinstance(item, GazeError))
         for item in earlier:
             if (item.epoch, item.width, item.height) == (gaze.epoch, gaze.width, gaze.height):
@@ -155,6 +166,7 @@ class Producer(Link):
     def _lost(self) -> None:
         for request in self._unanswered.values():
             request.lost = True
-            self.dropped += not request.awaited
+            if not request.awaited:  # an awaited one is sent again
+                self.dropped += 1
         self._unanswered.clear()
         self._changed.set()

@@ -23,12 +23,13 @@ def stamp_ms(header: Fields | None) -> float | None:
     stamp = (header or {}).get("stamp")
     if not stamp:
         return None
-    seconds, nanoseconds = ("sec", "nanosec") if "sec" in stamp else ("secs", "nsecs")
-    return stamp[seconds] * 1e3 + stamp[nanoseconds] / 1e6
+    if "sec" in stamp:  # ROS 2
+        return stamp["sec"] * 1e3 + stamp["nanosec"] / 1e6
+    return stamp["secs"] * 1e3 + stamp["nsecs"] / 1e6
 
 
 @dataclass(frozen=True)
-class Picture:
+class CameraImage:
     """An Image or a CompressedImage."""
 
     data: memoryview
@@ -37,7 +38,7 @@ class Picture:
     capture_ms: float | None
 
     @classmethod
-    def read(cls, message: Fields) -> Picture:
+    def read(cls, message: Fields) -> CameraImage:
         data = message["data"]
         if isinstance(data, str):
             data = base64.b64decode(data)
@@ -52,7 +53,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class CameraInfo:
     """A CameraInfo, in pixels of the part of the sensor that the camera publishes."""
 
     pinhole: tuple[float, float, float, float]  # fx, fy, cx, cy
@@ -62,13 +63,17 @@ class Calibration:
     frame_id: str
 
     @classmethod
-    def read(cls, message: Fields, rectified: bool) -> Calibration | None:
+    def read(cls, message: Fields, rectified: bool) -> CameraInfo | None:
         """None for a camera that is not calibrated."""
         fields = {name.lower(): value for name, value in message.items()}  # ROS 1 spells them D, K and P
         if not fields["k"][0]:
             return None
-        matrix, places = (fields["p"], (0, 5, 2, 6)) if rectified else (fields["k"], (0, 4, 2, 5))
-        fx, fy, cx, cy = (float(matrix[place]) for place in places)
+        matrix = fields["p"] if rectified else fields["k"]  # by rows: P is 3 x 4, and K is 3 x 3
+        second_row = 4 if rectified else 3
+        fx = float(matrix[0])
+        cx = float(matrix[2])
+        fy = float(matrix[second_row + 1])
+        cy = float(matrix[second_row + 2])
         roi = fields.get("roi") or {}
         size = int(roi.get("width") or fields["width"]), int(roi.get("height") or fields["height"])
         if min(size) <= 0:
@@ -89,8 +94,11 @@ class Calibration:
 
     def options(self, size: Size | None) -> Fields:
         """The stream's options for pictures of this size, which binning or scaling may have made smaller."""
-        scale = [new / old for new, old in zip(size or self.size, self.size, strict=True)]
-        intrinsics = [value * factor for value, factor in zip(self.pinhole, scale * 2, strict=True)]
+        width, height = size or self.size
+        scale_x = width / self.size[0]
+        scale_y = height / self.size[1]
+        fx, fy, cx, cy = self.pinhole
+        intrinsics = [fx * scale_x, fy * scale_y, cx * scale_x, cy * scale_y]
         return {"intrinsics": intrinsics, "distortion_model": self.distortion_model, "distortion": self.distortion}
 
 

@@ -44,7 +44,7 @@ class GazePublisher:
         self._sent.pop(id - REMEMBERED_PICTURES, None)
 
     def publish(self, gaze: Gaze, lens_options: Fields) -> None:
-        """`lens_options` are the right ones as now known. Rays that came through others are wrong, and left out."""
+        """`lens_options` describe the lens as it is now known. Rays that were computed with others are left out."""
         if gaze.id is not None:
             self._answered = self._sent.get(gaze.id, self._answered)
 
@@ -67,7 +67,7 @@ class GazePublisher:
                     self._publish("eye_state", {"data": EYE_STATES[state]})
 
     def publish_staleness(self) -> None:
-        """Judged here and not by the server, so that it is also told when the server is gone."""
+        """Judged here and not by the server, so that it is also published when the server is gone."""
         self._publish("stale", {"data": not (self._answered and self._is_fresh(self._answered))})
 
     def _is_fresh(self, picture: SentPicture) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from gaze_client import Gaze, GazeError, Producer
 from gaze_ros.config import Config
-from gaze_ros.messages import MALFORMED, Calibration, Fields, Picture, Size
+from gaze_ros.messages import MALFORMED, CameraImage, CameraInfo, Fields, Size
 from gaze_ros.poses import PoseHistory
 from gaze_ros.publishing import GazePublisher, Publish, SentPicture
 from gaze_ros.running import log, run_together, warn
@@ -38,11 +38,11 @@ class Relay:
             options["head_rest_deg"] = (0, 0)  # the poses are in the body's own frame
         self._producer = Producer(config.url, config.name or None, **options)
         self._publisher = GazePublisher(config, publish)
-        self._pictures: asyncio.Queue[Picture] = asyncio.Queue(1)
+        self._pictures: asyncio.Queue[CameraImage] = asyncio.Queue(1)
         self._look_ats: asyncio.Queue[Fields] = asyncio.Queue(1)
         self._options: asyncio.Queue[Fields] = asyncio.Queue(MAX_WAITING_OPTIONS)
         self._poses = PoseHistory()
-        self._calibration: Calibration | None = None
+        self._calibration: CameraInfo | None = None
         self._size: Size | None = None  # of the pictures, which only the server decodes
         self._camera_frame: str | None = None
         self._objects: list[Fields] = []
@@ -63,14 +63,14 @@ class Relay:
             )
 
     def take(self, name: str, message: Fields) -> None:
-        """`name` is one of `SENSORS` or `ORDERS`. A malformed message is logged and left."""
+        """`name` is one of `SENSORS` or `ORDERS`. A malformed message is logged and skipped."""
         try:
             match name:
                 case "image":
-                    _put_newest(self._pictures, Picture.read(message))
+                    _put_newest(self._pictures, CameraImage.read(message))
                 case "camera_info":
                     # By ROS's naming rules, a topic of undistorted pictures is called image_rect.
-                    self._calibration = Calibration.read(message, rectified="image_rect" in self._config.image)
+                    self._calibration = CameraInfo.read(message, rectified="image_rect" in self._config.image)
                 case "pose":
                     self._poses.add(message)
                 case "look_at":
@@ -109,7 +109,7 @@ class Relay:
             except (GazeError, OverflowError) as error:  # msgpack has no room for every number that JSON has
                 warn("a picture was not sent", error)
 
-    async def _send_picture(self, picture: Picture) -> None:
+    async def _send_picture(self, picture: CameraImage) -> None:
         lens_options = self._lens_options()
         if not lens_options:
             warn(f"no calibrated CameraInfo on {self._config.camera_info} yet", "if none will come, set --fov-deg")

@@ -141,7 +141,8 @@ class _Session:
             quickest_s = min(quickest_s or round_trip_s, round_trip_s, CONGESTED_S)
             now_s = time.monotonic()
             if round_trip_s > quickest_s + CONGESTED_S:
-                paced_s = renewed_s = now_s
+                paced_s = now_s
+                renewed_s = now_s
             elif self._throttle_s > 0.001 and now_s - paced_s > RECOVERY_S:
                 paced_s = now_s
                 self._throttle_s /= HEADROOM
@@ -153,7 +154,8 @@ class _Session:
 
     async def _ping(self, patience_s: float) -> float:
         """The round trip in seconds. If it takes longer than `patience_s`, the pictures are slowed down."""
-        start_s = self._pinged_s = time.monotonic()
+        start_s = time.monotonic()
+        self._pinged_s = start_s
         pictures = self._pictures
         pong = await self._socket.ping()
         answered, _ = await asyncio.wait([asyncio.ensure_future(pong)], timeout=patience_s)

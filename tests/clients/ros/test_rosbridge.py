@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from rosbags.typesys import Stores, get_typestore
 
-from gaze_ros.messages import Calibration, Picture
+from gaze_ros.messages import CameraImage, CameraInfo
 from tests.clients.ros.bridge import Rosbridge
 from tests.outlets import first, free_port
 from tests.serving import jpeg, receive, serving, until, watcher
@@ -139,16 +139,16 @@ def test_a_server_that_is_not_there_is_one_line():
 
 
 def test_ros_1_spells_stamps_and_matrices_its_own_way():
-    assert Picture.read({"data": [1, 2], "header": {"stamp": {"secs": 2, "nsecs": 5_000_000}}}).capture_ms == 2005
+    assert CameraImage.read({"data": [1, 2], "header": {"stamp": {"secs": 2, "nsecs": 5_000_000}}}).capture_ms == 2005
     info = camera_info()
     old = {name: info[name.lower()] for name, _ in ROS1.fielddefs["sensor_msgs/msg/CameraInfo"][1]}
-    assert "K" in old and Calibration.read(old, rectified=False) == Calibration.read(info, rectified=False)
+    assert "K" in old and CameraInfo.read(old, rectified=False) == CameraInfo.read(info, rectified=False)
 
 
 def test_the_lens_follows_rectification_cropping_and_binning():
-    assert Calibration.read(camera_info(), rectified=True).options(None)["intrinsics"] == [450, 450, 320, 180]
+    assert CameraInfo.read(camera_info(), rectified=True).options(None)["intrinsics"] == [450, 450, 320, 180]
     roi = {"x_offset": 100, "y_offset": 40, "width": 400, "height": 200, "do_rectify": False}
-    cropped = Calibration.read(camera_info(roi=roi, binning_x=2, binning_y=2), rectified=False)
+    cropped = CameraInfo.read(camera_info(roi=roi, binning_x=2, binning_y=2), rectified=False)
     assert cropped.options((200, 100))["intrinsics"] == [250, 240, 100, 75]
 
 
@@ -164,5 +164,5 @@ def test_the_lens_follows_rectification_cropping_and_binning():
     ],
 )
 def test_distortion_is_passed_on_unless_the_pictures_are_rectified(model, given, rectified, expected):
-    options = Calibration.read(camera_info(distortion_model=model, d=given), rectified).options(None)
+    options = CameraInfo.read(camera_info(distortion_model=model, d=given), rectified).options(None)
     assert (options["distortion_model"], options["distortion"]) == expected
