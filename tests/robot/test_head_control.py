@@ -30,6 +30,16 @@ def test_a_steady_heading_gives_a_target_near_it(heading):
     assert heads(robot(), 80, lambda _: heading, x=160)[:, 0] == pytest.approx(heading, abs=3)
 
 
+@pytest.mark.parametrize(("dead_zone_deg", "turns"), [(14, False), (5, True)])
+def test_the_head_stays_put_while_the_eyes_are_inside_its_dead_zone(dead_zone_deg, turns):
+    ten_degrees_right_px = 160 + 160 * math.tan(math.radians(10)) / math.tan(math.radians(30))
+    path = heads(robot(head_dead_zone_deg=dead_zone_deg), 150, pose_of=lambda _: 0, x=ten_degrees_right_px)
+    if turns:
+        assert path[-1] == pytest.approx((10, 0), abs=2)
+    else:
+        assert not path.any()
+
+
 def test_a_free_neck_goes_through_180_degrees_and_is_spelt_as_the_poses_are():
     yaw = heads(robot(head_yaw_limit_deg=180), 400, lambda yaw: (yaw + 180) % 360 - 180, yaw=150)[:, 0]
     steps = (np.diff(yaw) + 180) % 360 - 180

@@ -56,7 +56,7 @@ def test_pygaze_calibrates_twice_and_records(port, tmp_path):
             assert 0 < abs(result[0]["LX"] - 0.1) < 0.01
         assert pygaze.calibrate_result_summary()[1] == "2"
         assert float(pygaze.get_time_tick_frequency()) == 1e9
-        until(lambda: "KEEP_ALIVE" in pygaze._acknowledgements)
+        until(lambda: "KEEP_ALIVE" in pygaze._acknowledgements)  # PyGaze has no public view of what it has received
         pygaze.start_recording()
         until(lambda: pygaze.sample() == pytest.approx((0.75, 0.3), abs=0.05) and pygaze.pupil_size())
         messages = ["trial 1", 'a<b & "c" é', "two\nlines", "end"]
