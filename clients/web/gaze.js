@@ -174,10 +174,16 @@ export const sizeOf = (picture) => [
 function address(server, path, query) {
   const url = new URL(path, String(server).replace(/^ws/, "http").replace(/\/?$/, "/"));
   for (const [name, value] of Object.entries(query)) {
-    const plain = value?.constructor === Object ? Object.entries(value).map((pair) => pair.join(":")) : value;
-    if (plain != null) url.searchParams.set(name, plain);
+    if (value != null) url.searchParams.set(name, inQuery(name, value));
   }
   return url;
+}
+
+/** An option's value as a URL's query gives it. */
+function inQuery(name, value) {
+  if (name === "regions" && Array.isArray(value)) return JSON.stringify(value);
+  if (value.constructor === Object) return Object.entries(value).map((pair) => pair.join(":")).join(",");
+  return String(value);
 }
 
 const floatsOf = (base64) => new Float32Array(bytesOf(base64).buffer);

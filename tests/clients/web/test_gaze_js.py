@@ -24,6 +24,22 @@ USE_CLIENT = """async ({ server, token }) => {
 }"""
 
 
+GIVE_REGIONS = """async (regions) => {
+  const { GazeStream } = await import("./gaze.js");
+  const stream = new GazeStream("areas", { regions });
+  const first = await new Promise((resolve) => stream.on("hello", resolve).on("close", resolve));
+  stream.close();
+  return first.options?.regions.map(({ label }) => label) ?? first.reason;
+}"""
+
+
+def test_regions_are_taken_on_connecting(page, server):
+    page.goto(f"{server.http_url}/healthz")
+    regions = [{"label": "logo", "box": [0, 0, 200, 80]}, {"label": "menu", "polygon": [[0, 0], [9, 0], [0, 9]]}]
+    assert page.evaluate(GIVE_REGIONS, regions) == ["logo", "menu"]
+    assert page.evaluate(GIVE_REGIONS, []) == []
+
+
 def test_the_module_works_from_another_site(page, server):
     with serving(token="secret", origins=[server.http_url]) as other:
         page.goto(f"{server.http_url}/healthz")
