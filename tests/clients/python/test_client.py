@@ -42,8 +42,8 @@ def test_the_blocking_face_gives_what_the_library_gives(server):
 
 async def test_arrays_of_any_layout_are_the_same_picture(server):
     async def map_of(image, **notes):
-        async with Producer(server.url, maps=True) as stream:
-            return np.asarray((await stream.see(image, **notes)).saliency)
+        async with Producer(server.url, maps=True, clock="frames") as stream:
+            return np.asarray((await stream.see(image, t_ms=0, **notes)).saliency)
 
     plain = await map_of(picture())
     assert np.array_equal(await map_of(picture()[..., ::-1], rgb=True), plain)
