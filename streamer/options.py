@@ -205,5 +205,5 @@ class FrameNotes(Strict):
     id: int | None = None  # comes back as each fixation's `frame_id`; by default the frame's count, from 0
     category: Tag | None = None  # replaces the option from this frame on
     capture_ms: float | None = None  # the client's own time stamp, which is only handed back
-    objects: Annotated[list[ClientObject], Field(max_length=MAX_OBJECTS)] = []
+    objects: list[ClientObject] = Field(default_factory=list, max_length=MAX_OBJECTS)
     pose: Pose | None = None

@@ -1,8 +1,18 @@
 """What /metrics tells. Nothing is labelled by stream, since clients choose the names."""
 
+from typing import NamedTuple
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 BUCKETS_S = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.033, 0.067, 0.1, 0.2, 0.5, 1, 5)
+
+
+class Stages(NamedTuple):
+    """How long a frame waited for a worker thread, and what it took there."""
+
+    wait_s: float
+    simulate_s: float
+    pack_s: float
 
 
 class Metrics:
@@ -26,8 +36,8 @@ class Metrics:
         self._simulate = stages.labels("simulate")
         self._pack = stages.labels("pack")
 
-    def count_frame(self, wait_s: float, simulate_s: float, pack_s: float) -> None:
+    def count_frame(self, stages: Stages) -> None:
         self.frames.inc()
-        self._wait.observe(wait_s)
-        self._simulate.observe(simulate_s)
-        self._pack.observe(pack_s)
+        self._wait.observe(stages.wait_s)
+        self._simulate.observe(stages.simulate_s)
+        self._pack.observe(stages.pack_s)

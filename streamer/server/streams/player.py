@@ -90,7 +90,8 @@ class Player:
 
     @property
     def can_prepare(self) -> bool:
-        return self._simulator.can_prepare
+        """Never on a live stream, whose next frame would queue behind it and could be dropped for that."""
+        return not self.live and self._simulator.can_prepare
 
     def prepare(self) -> None:
         """Uses the time between two requests to shorten the next. Never raises."""

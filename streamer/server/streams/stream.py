@@ -8,7 +8,7 @@ from typing import Any
 
 from streamer.errors import InputError
 from streamer.models import Models
-from streamer.server.metrics import Metrics
+from streamer.server.metrics import Metrics, Stages
 from streamer.server.stream_options import Format, StreamOptions
 from streamer.server.streams.audience import Audience
 from streamer.server.streams.clock import Clock, Timer
@@ -189,18 +189,17 @@ class Stream:
         if self._steps is None:
             self._taken = self._inbox.take()
             self._steps = self._taken and self.player.answer(self._taken)
-        waited_s = self._clock.now_s() - self._taken.arrived_s if self._taken else 0
+        wait_s = self._clock.now_s() - self._taken.arrived_s if self._taken else 0
         started_s = time.perf_counter()
         message = next(self._steps) if self._steps else self.player.tick()
         simulated_s = time.perf_counter()
         if message and message.type == "gaze":
             message = self.player.pack(message, forms)
-            if self._taken and isinstance(self._taken.request, FrameRequest):
-                self._metrics.count_frame(waited_s, simulated_s - started_s, time.perf_counter() - simulated_s)
+        stages = Stages(wait_s, simulated_s - started_s, time.perf_counter() - simulated_s)
         self._mean_turn_s += NEW_TURN_WEIGHT * (time.thread_time() - cpu_s - self._mean_turn_s)
-        self._loop.call_soon_threadsafe(self._end_turn, message)
+        self._loop.call_soon_threadsafe(self._end_turn, message, stages)
 
-    def _end_turn(self, message: Message | None) -> None:
+    def _end_turn(self, message: Message | None, stages: Stages) -> None:
         if self.closed:
             return
         taken = self._taken
@@ -214,6 +213,8 @@ class Stream:
             return
         if taken and not self._taken and isinstance(taken.request, FrameRequest):
             self._metrics.delay.observe(self._clock.now_s() - taken.arrived_s)
+            if message and message.gaze:
+                self._metrics.count_frame(stages)
             self._previews.offer(self.player.shown)
         self._in_turn = False
         # A tick that failed would fail again, so the clock then rests until the next message.
@@ -228,8 +229,9 @@ class Stream:
             if self.epoch is None:
                 self._audience.set_playing(self.name, True)
             self.epoch = message.gaze.epoch
-            self._metrics.fixations.inc(len(message.gaze.fixations))
         if kind != "slice":
             (reply_to or self._deliver)(message)
+        if message.gaze:
+            self._metrics.fixations.inc(len(message.gaze.fixations))
         if kind not in ("error", "dropped"):
             self._audience.publish(message)
