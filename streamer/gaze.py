@@ -56,7 +56,8 @@ class Gaze:
     @cached_property
     def samples(self) -> Samples | None:
         """The path at the viewing's own `sample_hz`, if that is set."""
-        return self.trace.sample(hz) if (hz := self.trace.options.sample_hz) else None
+        sample_hz = self.trace.options.sample_hz
+        return self.trace.sample(sample_hz) if sample_hz else None
 
     def next_density(self, scanpath: ArrayLike, duration_ms: float = math.nan) -> Floats:
         """Where an average observer looks next in this frame: chances over the map's cells, summing to 1.

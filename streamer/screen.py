@@ -18,7 +18,9 @@ USUAL_HEIGHT_DEG = 25.0  # of the screens in the recordings, which are 33 degree
 TALLEST_SCREEN = 2.4  # height over width: a frame taller than any phone is a page
 NARROWEST_PAGE_PX = 300
 NARROWEST_DESKTOP_PX = 800
-DESKTOP_SHAPE, PHONE_SHAPE = 9 / 16, 2.0  # a window's height over its width
+# A window's height over its width.
+DESKTOP_SHAPE = 9 / 16
+PHONE_SHAPE = 2.0
 READING_MS = 4000.0  # between scrolls
 SCROLL_SHARE = 0.75  # of the window
 _READ_WIDTH_PX = 800  # more than the network needs
@@ -113,7 +115,8 @@ def _is_same_page(one: Frame, other: Frame) -> bool:
     """Whether they differ by much less than either varies, as when a banner has changed."""
     if one is other:
         return True
-    first, second = one.grey((32, 128)), other.grey((32, 128))
+    first = one.grey((32, 128))
+    second = other.grey((32, 128))
     return cv2.norm(first, second) / math.sqrt(first.size) <= 0.5 * first.std() + 1
 
 

@@ -69,7 +69,8 @@ class Simulator:
     @property
     def gap_limit_ms(self) -> float:
         """The longest step of time. It is shorter for large crowds and many samples, to bound one call's work."""
-        observers, sample_hz = self.options.observers, self.options.sample_hz
+        observers = self.options.observers
+        sample_hz = self.options.sample_hz
         samples_ms = 1000 * MAX_SAMPLES_A_STEP / (observers * sample_hz) if sample_hz else math.inf
         return min(MAX_GAP_MS, MAX_OBSERVER_MS_A_STEP / observers, samples_ms)
 
@@ -171,7 +172,8 @@ class Simulator:
         scroll_px = screen.top_px - last.top_px if last and not restart else 0
         if last and (restart or scroll_px):
             self._saliency = self._new_saliency()
-        frame, options = screen.visible, screen.options
+        frame = screen.visible
+        options = screen.options
         lens = Lens.of(options, frame.size)
         # The body outlasts a gap in the frames.
         posture = self._viewing.shown.posture.with_lens(lens) if self._viewing else Posture.ahead(lens)
@@ -210,8 +212,9 @@ class Simulator:
             self._show(screen, self._t_ms, self._noted)
         self._t_ms = t_ms
         trace = viewing.run_to(t_ms)
-        if self._live and (better := self._saliency.refresh(t_ms)):
-            self._replace_map(better)
+        refreshed = self._saliency.refresh(t_ms) if self._live else None
+        if refreshed:
+            self._replace_map(refreshed)
         return reduce(joined, [*gazes, self._report(trace)])
 
     def _replace_map(self, saliency_map: SaliencyMap) -> None:

@@ -75,7 +75,8 @@ class Viewing:
         """Moves the eyes on the frames seen so far."""
         crowd = self._crowd
         start_ms = self._now_ms
-        self._now_ms = end_ms = t_ms - self._zero_ms
+        end_ms = t_ms - self._zero_ms
+        self._now_ms = end_ms
         moves = [crowd.moves.copy()]
         for landings, made in crowd.run_to(self._view, end_ms):
             self._note(landings)
@@ -166,7 +167,8 @@ class Viewing:
             self._crowd.configure(shown.category, options)
         self.shown = shown
         self._regions = self._regions_for(shown)
-        self._robot = robot = self._robot_for(shown)
+        robot = self._robot_for(shown)
+        self._robot = robot
         gain = self._regions.gain if self._regions else None
         if robot:
             if is_new_frame and shown.frame:
@@ -219,7 +221,8 @@ class Viewing:
             self._note(landings, order)
 
     def _leave_ban(self) -> None:
-        if self._view.ban and (landings := self._crowd.leave_ban(self._view, self._now_ms)):
+        landings = self._crowd.leave_ban(self._view, self._now_ms) if self._view.ban else None
+        if landings:
             self._fixations.withdraw(landings)
             self._note(landings)
 

@@ -11,7 +11,7 @@ from websockets.asyncio.client import ClientConnection
 
 from streamer.bench import Row
 from streamer.bench.footage import FPS, Footage
-from streamer.bench.subject import Subject
+from streamer.bench.server_process import ServerProcess
 
 USUAL_LOAD = 0.4  # of the cameras whose frames the cores could do no more than decode
 LAST_REPLY_WITHIN_S = 0.5
@@ -21,12 +21,12 @@ def usual_cameras(footage: Footage, cores: int) -> int:
     return max(1, round(USUAL_LOAD * cores * 1000 / FPS / footage.mean_decode_ms()))
 
 
-async def measure(subject: Subject, footage: Footage, cameras: int, seconds: float) -> Row:
+async def measure(server: ServerProcess, footage: Footage, cameras: int, seconds: float) -> Row:
     """A frame's delay counts from when it was due, so a client that is held up hides nothing."""
     delays_s: list[list[float]] = [[] for _ in range(cameras)]
     async with AsyncExitStack() as stack:
-        sockets = [await stack.enter_async_context(subject.connect(observers=15, maps=1)) for _ in range(cameras)]
-        cpu_s = subject.cpu_s()
+        sockets = [await stack.enter_async_context(server.connect(observers=15, maps=1)) for _ in range(cameras)]
+        cpu_s = server.cpu_s()
         zero_s = time.perf_counter()
 
         def due_s(camera: int, number: int) -> float:
@@ -45,11 +45,11 @@ async def measure(subject: Subject, footage: Footage, cameras: int, seconds: flo
 
         listeners = [asyncio.create_task(listen(*each)) for each in enumerate(sockets)]
         await asyncio.gather(*(film(*each) for each in enumerate(sockets)))
-        cores_used = (subject.cpu_s() - cpu_s) / (time.perf_counter() - zero_s)
+        cores_used = (server.cpu_s() - cpu_s) / (time.perf_counter() - zero_s)
         await asyncio.sleep(LAST_REPLY_WITHIN_S)
         rates = [len(each) / seconds for each in delays_s]
         delays_ms = 1000 * np.concatenate(delays_s)
-        memory_mb = subject.memory_mb()
+        memory_mb = server.memory_mb()
     await asyncio.gather(*listeners, return_exceptions=True)
     median_ms, p99_ms = np.percentile(delays_ms, [50, 99]) if len(delays_ms) else (math.nan, math.nan)
     return {
@@ -63,12 +63,12 @@ async def measure(subject: Subject, footage: Footage, cameras: int, seconds: flo
     }
 
 
-async def at_rest(subject: Subject, seconds: float) -> Row:
-    cpu_s = subject.cpu_s()
+async def at_rest(server: ServerProcess, seconds: float) -> Row:
+    cpu_s = server.cpu_s()
     await asyncio.sleep(seconds)
     return {
         "server": "with no client",
-        "ready s": subject.ready_s,
-        "cores used": (subject.cpu_s() - cpu_s) / seconds,
-        "memory MB": subject.memory_mb(),
+        "ready s": server.ready_s,
+        "cores used": (server.cpu_s() - cpu_s) / seconds,
+        "memory MB": server.memory_mb(),
     }

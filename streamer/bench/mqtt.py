@@ -13,7 +13,7 @@ import pydantic_core
 
 from streamer.bench import Row, trips
 from streamer.bench.footage import Footage
-from streamer.bench.subject import started
+from streamer.bench.server_process import started
 from streamer.errors import InputError
 from streamer.server.mqtt.login import Login
 from streamer.server.settings import load_settings
@@ -24,8 +24,8 @@ PATIENCE_S = 10
 async def measure(url: str, footage: Footage, frames: int) -> Row:
     """A trip ends when the frame's last fixation is back. Only a websocket watcher can tell how many there are."""
     async with _private_prefix(url) as (client, prefix), AsyncExitStack() as stack:
-        subject = stack.enter_context(started(mqtt__url=url, mqtt__prefix=prefix, mqtt__worker="bench"))
-        watcher = await stack.enter_async_context(subject.connect("camera/watch"))
+        server = stack.enter_context(started(mqtt__url=url, mqtt__prefix=prefix, mqtt__worker="bench"))
+        watcher = await stack.enter_async_context(server.connect("camera/watch"))
         await client.subscribe([(f"{prefix}/status/bench", 0), (f"{prefix}/camera/fixation", 0)])
         await asyncio.wait_for(anext(client.messages), PATIENCE_S)  # the server is online
         await client.publish(f"{prefix}/camera/options", pydantic_core.to_json(trips.USUAL_OPTIONS))
@@ -33,13 +33,14 @@ async def measure(url: str, footage: Footage, frames: int) -> Row:
         async def trip(message: dict[str, Any]) -> dict[str, Any]:
             async with asyncio.timeout(PATIENCE_S):
                 await client.publish(f"{prefix}/camera/message", msgpack.packb(message))
-                while (reply := msgpack.unpackb(await watcher.recv()))["type"] != "gaze":
-                    pass
+                reply = msgpack.unpackb(await watcher.recv())
+                while reply["type"] != "gaze":
+                    reply = msgpack.unpackb(await watcher.recv())
                 for _ in reply["fixations"]:
                     await anext(client.messages)
             return dict(reply)
 
-        return await trips.measure(subject, footage, frames, trips.Case("MQTT"), trip)
+        return await trips.measure(server, footage, frames, trips.Case("MQTT"), trip)
 
 
 @asynccontextmanager

@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 
 from streamer.bench import Row
 from streamer.bench.footage import Footage
-from streamer.bench.subject import Subject
+from streamer.bench.server_process import ServerProcess
 from streamer.categories import BUILT_IN
 
 REPORTS = 10
@@ -30,7 +30,7 @@ OPTIONS = {
 }
 
 
-async def measure(subject: Subject, footage: Footage, minutes: float, streams: int) -> AsyncIterator[Row]:
+async def measure(server: ServerProcess, footage: Footage, minutes: float, streams: int) -> AsyncIterator[Row]:
     chance = random.Random(0)
     visits = itertools.count()
 
@@ -46,8 +46,8 @@ async def measure(subject: Subject, footage: Footage, minutes: float, streams: i
         options = {option: chance.choice(values) for option, values in OPTIONS.items()}
         size = chance.choice(SIZES)
         first = chance.randrange(len(footage.jpegs))
-        watching = subject.connect(f"{name}/watch", format=chance.choice(["msgpack", "json"]), preview=count % 2)
-        async with watching as watcher, subject.connect(name, **options) as producer:
+        watching = server.connect(f"{name}/watch", format=chance.choice(["msgpack", "json"]), preview=count % 2)
+        async with watching as watcher, server.connect(name, **options) as producer:
             reading = [producer, watcher] if chance.random() < 0.8 else [producer]
             readers = [asyncio.create_task(read(socket)) for socket in reading]
             with suppress(ConnectionClosed):
@@ -71,14 +71,14 @@ async def measure(subject: Subject, footage: Footage, minutes: float, streams: i
             wait_s = start_s + 60 * minutes * report / REPORTS - time.monotonic()
             for ended in (await asyncio.wait(tasks, timeout=wait_s, return_when=asyncio.FIRST_EXCEPTION))[0]:
                 ended.result()
-            metrics = subject.metrics()
+            metrics = server.metrics()
             yield {
                 "soak": f"after {(time.monotonic() - start_s) / 60:.1f} minutes",
                 "frames": round(metrics["gaze_frames_total"]),
                 "streams": round(metrics["gaze_streams"]),
                 "watchers": round(metrics["gaze_watchers"]),
                 "failures": round(metrics.get("gaze_errors_total internal", 0)),
-                "memory MB": subject.memory_mb(),
+                "memory MB": server.memory_mb(),
             }
     finally:
         for task in tasks:

@@ -14,7 +14,7 @@ import msgpack
 
 from streamer.bench import Row
 from streamer.bench.footage import FPS, HD, Encoding, Footage
-from streamer.bench.subject import Subject
+from streamer.bench.server_process import ServerProcess
 from streamer.errors import InputError
 
 USUAL_OPTIONS = {"clock": "frames", "observers": 15, "maps": 1, "seed": 0}
@@ -59,13 +59,13 @@ CASES = (
 
 
 @asynccontextmanager
-async def websocket_trips(subject: Subject, case: Case) -> AsyncIterator[Trip]:
+async def websocket_trips(server: ServerProcess, case: Case) -> AsyncIterator[Trip]:
     """A trip ends when the producer and every watcher have the gaze."""
     name = secrets.token_hex(8)
     async with AsyncExitStack() as stack:
-        socket = await stack.enter_async_context(subject.connect(name, **USUAL_OPTIONS | case.options))
+        socket = await stack.enter_async_context(server.connect(name, **USUAL_OPTIONS | case.options))
         await socket.recv()
-        watchers = [await stack.enter_async_context(subject.connect(f"{name}/watch")) for _ in range(case.watchers)]
+        watchers = [await stack.enter_async_context(server.connect(f"{name}/watch")) for _ in range(case.watchers)]
         for watcher in 2 * watchers:  # `hello` and `stream`
             await watcher.recv()
 
@@ -83,7 +83,7 @@ async def websocket_trips(subject: Subject, case: Case) -> AsyncIterator[Trip]:
         yield trip
 
 
-async def measure(subject: Subject, footage: Footage, frames: int, case: Case, trip: Trip) -> Row:
+async def measure(server: ServerProcess, footage: Footage, frames: int, case: Case, trip: Trip) -> Row:
     """Every figure is in decodes. One follows each trip, so that both see the same machine.
 
     The first frame is not counted. The stages and the CPU time are the server's own, from its metrics.
@@ -99,9 +99,9 @@ async def measure(subject: Subject, footage: Footage, frames: int, case: Case, t
         return 1000 * (time.perf_counter() - start_s)
 
     await trip_ms(0)
-    before = subject.metrics()
+    before = server.metrics()
     pairs = [(await trip_ms(number), footage.decode_ms(number)) for number in range(1, frames)]
-    after = subject.metrics()
+    after = server.metrics()
     trips_ms, decodes_ms = map(sum, zip(*pairs, strict=True))
 
     def in_decodes(metric: str) -> float:

@@ -47,7 +47,8 @@ def draw_dot(image: Pixels, point: Point, observer: int, radius: float, *, hollo
 def draw_scanpath(image: Pixels, points: Sequence[Point], durations_ms: Sequence[float], observer: int) -> None:
     """Numbered fixations, each with an area that grows with its duration."""
     draw_trail(image, points, observer)
-    font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.5 * _unit(image)
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    scale = 0.5 * _unit(image)
     for number, (point, duration_ms) in enumerate(zip(points, durations_ms, strict=True), 1):
         draw_dot(image, point, observer, min(max(0.85 * math.sqrt(duration_ms), 10), 30))
         (width, height), _ = cv2.getTextSize(str(number), font, scale, 1)
@@ -61,5 +62,6 @@ def _unit(image: Pixels) -> float:
 
 def _on(image: Pixels, point: Point) -> tuple[int, int]:
     # OpenCV's whole numbers are the pixels' centres.
-    x, y = point[0] * image.shape[1] - 0.5, point[1] * image.shape[0] - 0.5
+    x = point[0] * image.shape[1] - 0.5
+    y = point[1] * image.shape[0] - 0.5
     return round(x * 2**SUBPIXEL_BITS), round(y * 2**SUBPIXEL_BITS)

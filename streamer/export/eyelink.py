@@ -61,7 +61,8 @@ class EyeLinkFile:
         self._spool.close()
 
     def _block(self, observer: int, last: Step) -> Iterator[str]:
-        gaze, hz = last.gaze, self._hz
+        gaze = last.gaze
+        hz = self._hz
         start = observer * (math.ceil(gaze.t_ms / 1000) + 1) * 1000
         ppd = gaze.width / gaze.width_deg
         query = "SELECT {} WHERE observer = ? ORDER BY rowid"
@@ -92,7 +93,8 @@ def _ms(t_ms: float) -> str:
 
 
 def _event(name: str, eye: str, start: int, begin_ms: float, end_ms: float, details: str = "") -> Iterator[TimedLine]:
-    begin, end = _ms(start + begin_ms), _ms(start + end_ms)
+    begin = _ms(start + begin_ms)
+    end = _ms(start + end_ms)
     yield begin_ms, f"S{name} {eye[0]} {begin}\n"
     yield end_ms, f"E{name} {eye[0]} {begin}\t{end}\t{_ms(end_ms - begin_ms)}{details}\n"
 

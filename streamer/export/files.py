@@ -128,7 +128,8 @@ def _jobs(spec: str, is_folder: bool, own_outs: dict[Path, str], options: Option
 
 def _with_own_regions(jobs: list[_Export], own_regions: Mapping[str, Sequence[Region]]) -> list[_Export]:
     names = [Path(job.source).name for job in jobs]
-    if unknown := set(own_regions) - set(names):
+    unknown = set(own_regions) - set(names)
+    if unknown:
         raise InputError("bad_option", f"regions are given for {min(unknown)!r}, but no input has that name")
     return [
         replace(job, options=job.options.changed({"regions": [*job.options.regions, *own_regions[name]]}))

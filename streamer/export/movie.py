@@ -45,7 +45,8 @@ class Movie:
             dst_color_range=ColorRange.MPEG,
         )
         frame.time_base = codec.time_base
-        frame.pts = self._last_tick = max(self._last_tick + 1, round(t_ms * TICKS_PER_MS))
+        self._last_tick = max(self._last_tick + 1, round(t_ms * TICKS_PER_MS))
+        frame.pts = self._last_tick
         self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:

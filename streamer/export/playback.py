@@ -63,7 +63,8 @@ def view(
     for step in _play(source, simulator, limit_ms, smooth):
         gaze = step.gaze
         for fixation in gaze.fixations:
-            if earlier := under_way.get(fixation["observer"]):
+            earlier = under_way.get(fixation["observer"])
+            if earlier:
                 earlier["duration_ms"] = fixation["onset_ms"] - fixation["saccade_ms"] - earlier["onset_ms"]
                 step.ended.append(earlier)
             under_way[fixation["observer"]] = {
@@ -122,6 +123,8 @@ def _picture_ms(frame: Frame, options: Options) -> float:
     screen = Screen.of(frame, options, 0, None)
     if not screen.is_page:
         return PICTURE_MS
-    while (lower := screen.scrolled()).top_px:
+    lower = screen.scrolled()
+    while lower.top_px:
         screen = lower
+        lower = screen.scrolled()
     return screen.scroll_ms

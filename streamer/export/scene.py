@@ -15,11 +15,15 @@ from sklearn.datasets import load_sample_image
 from streamer.export.movie import Movie
 from streamer.frames.sources import SCENE_CLIP
 
-SIZE = WIDTH, HEIGHT = 1280, 720
+WIDTH = 1280
+HEIGHT = 720
 FLOOR_Y = 610
 FPS = 30
 LOOP_S = 16
-CREAM, CORAL, GOLD, INK = "#f6efe2", "#f2603f", "#ffc857", "#15232b"
+CREAM = "#f6efe2"
+CORAL = "#f2603f"
+GOLD = "#ffc857"
+INK = "#15232b"
 MATPLOTLIB_DATA = Path(matplotlib.get_data_path())
 OVERSAMPLING = 4  # Pillow draws shapes with hard edges, so they are drawn large and shrunk
 
@@ -45,7 +49,7 @@ def wall() -> Image.Image:
         (Image.fromarray(load_sample_image("flower.jpg")), (965, 275, 1185, 495), "Dahlia"),
     )
     for photograph, (left, top, right, bottom), caption in photographs:
-        shadow = Image.new("L", SIZE)
+        shadow = Image.new("L", (WIDTH, HEIGHT))
         ImageDraw.Draw(shadow).rectangle((left - 16, top - 4, right + 16, bottom + 28), fill=150)
         image.paste("black", mask=shadow.filter(ImageFilter.GaussianBlur(12)))
         draw.rectangle((left - 16, top - 16, right + 15, bottom + 15), fill=CREAM, outline="#1a1512", width=6)
@@ -86,7 +90,8 @@ def badge() -> Image.Image:
 def place(image: Image.Image, thing: Image.Image, x: float, y: float, turn_deg: float, scale: float = 1) -> None:
     """Pastes a sprite with its centre at (x, y), to a fraction of a pixel, turned counter-clockwise."""
     side = max(1, round(thing.width * scale / OVERSAMPLING))
-    left, top = x - side / 2, y - side / 2
+    left = x - side / 2
+    top = y - side / 2
     shift = round(left % 1 * thing.width / side), round(top % 1 * thing.width / side)
     turned = thing.rotate(turn_deg, Image.Resampling.BILINEAR, translate=shift).resize((side, side))
     image.paste(turned, (math.floor(left), math.floor(top)), turned)
@@ -94,18 +99,24 @@ def place(image: Image.Image, thing: Image.Image, x: float, y: float, turn_deg: 
 
 def draw_scene(path: Path) -> None:
     """One thing happens at a time, and each starts and ends out of sight, so the loop has no seam."""
-    background, plane, beach_ball, sticker = wall(), paper_plane(), ball(), badge()
+    background = wall()
+    plane = paper_plane()
+    beach_ball = ball()
+    sticker = badge()
     with closing(Movie(path, preset="slow", crf=22)) as movie:
         for number in range(LOOP_S * FPS):
             t_s = number / FPS
             image = background.copy()
-            if (flown := t_s / 5.5) < 1:
+            flown = t_s / 5.5
+            if flown < 1:
                 swing = 2.4 * math.pi * flown
                 place(image, plane, -50 + 1400 * flown, 195 + 45 * math.sin(swing), -14 * math.cos(swing))
-            if 0 < (shown_s := t_s - 6.5) < 2.7:
+            shown_s = t_s - 6.5
+            if 0 < shown_s < 2.7:
                 spring = 1 - math.exp(-14 * shown_s) * math.cos(18 * shown_s)
                 place(image, sticker, 1140, 150, -12 + 4 * math.sin(5 * shown_s), min(spring, (2.7 - shown_s) * 5))
-            if 0 < (rolled := (t_s - 9.8) / 6.2) < 1:
+            rolled = (t_s - 9.8) / 6.2
+            if 0 < rolled < 1:
                 bounce = 170 * (1 - rolled) ** 2 * abs(math.sin(7 * math.pi * rolled**1.3))
                 place(image, beach_ball, 1330 - 1380 * rolled, 640 - bounce, 1500 * rolled)
             movie.add(np.ascontiguousarray(np.asarray(image)[..., ::-1]), t_s * 1000)

@@ -17,7 +17,8 @@ class Stages(NamedTuple):
 
 class Metrics:
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
+        registry = CollectorRegistry()
+        self.registry = registry
         ProcessCollector(registry=registry)
         self.streams = Gauge("gaze_streams", "Streams that have a producer", registry=registry)
         self.watchers = Gauge("gaze_watchers", "Watchers over all streams", registry=registry)

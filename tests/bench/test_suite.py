@@ -8,7 +8,7 @@ import pytest
 
 from streamer.bench import load, mqtt, suite, trips
 from streamer.bench.footage import Footage, decoded
-from streamer.bench.subject import started
+from streamer.bench.server_process import started
 from streamer.errors import InputError
 from streamer.frames.sources import SCENE_CLIP
 from tests.outlets import Mosquitto
@@ -20,7 +20,7 @@ def footage():
 
 
 @pytest.fixture(scope="module")
-def subject():
+def server():
     with started() as running:
         yield running
 
@@ -32,18 +32,18 @@ def test_footage_turns_round_at_its_ends(footage):
 
 
 @pytest.mark.parametrize("case", trips.CASES, ids=lambda case: case.name)
-async def test_each_round_trip_is_really_made(subject, footage, case):
-    before = subject.metrics()["gaze_frames_total"]
-    async with trips.websocket_trips(subject, case) as trip:
-        row = await trips.measure(subject, footage, 3, case, trip)
-    assert subject.metrics()["gaze_frames_total"] - before == 3
+async def test_each_round_trip_is_really_made(server, footage, case):
+    before = server.metrics()["gaze_frames_total"]
+    async with trips.websocket_trips(server, case) as trip:
+        row = await trips.measure(server, footage, 3, case, trip)
+    assert server.metrics()["gaze_frames_total"] - before == 3
     assert 0 < row["simulate"] < row["decodes"]
 
 
-async def test_load_counts_only_frames_that_got_gaze(subject, footage):
-    before = subject.metrics()["gaze_frames_total"]
-    row = await load.measure(subject, footage, cameras=1, seconds=0.5)
-    assert row["least fps"] * 0.5 <= subject.metrics()["gaze_frames_total"] - before <= 15
+async def test_load_counts_only_frames_that_got_gaze(server, footage):
+    before = server.metrics()["gaze_frames_total"]
+    row = await load.measure(server, footage, cameras=1, seconds=0.5)
+    assert row["least fps"] * 0.5 <= server.metrics()["gaze_frames_total"] - before <= 15
 
 
 async def test_a_trip_through_a_broker(footage, require_program, tmp_path):

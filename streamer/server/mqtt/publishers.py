@@ -82,7 +82,8 @@ class Publishers:
             check_name(name)
             if len(self._publishers) >= MAX_NAMES:
                 raise InputError("full", f"the server follows its limit of {MAX_NAMES} MQTT names")
-            publisher = self._publishers[name] = Publisher(name)
+            publisher = Publisher(name)
+            self._publishers[name] = publisher
             publisher.claim.enter_context(self._ownership.claim(name, functools.partial(self._decide, publisher)))
             self._check_expiry_from(self._hub.clock.now_s(), publisher)
         self._publishers[name].heard_s = self._hub.clock.now_s()

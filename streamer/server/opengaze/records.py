@@ -55,7 +55,8 @@ class Recorder:
             self._fixation_start_s = sample.time_s
         # A fixation's place is the mean of its samples, but in pursuit it keeps up with the eye.
         steady = _fixating(self._last) and sample.kind == "fixation"
-        self._fixation_samples = count = self._fixation_samples + 1 if steady else 1
+        count = self._fixation_samples + 1 if steady else 1
+        self._fixation_samples = count
         x, y = self._fixation
         best_x, best_y = _between_eyes(sample)
         self._fixation = x + (best_x - x) / count, y + (best_y - y) / count

@@ -19,7 +19,8 @@ from streamer.server.stream_options import Format
 # A few bytes unpack to a large object, so a message's size alone does not bound its cost.
 MAX_VALUES = 50_000
 MAX_LIST_LENGTH = 1024
-MIN_ID, MAX_ID = -(2**63), 2**63 - 1
+MIN_ID = -(2**63)
+MAX_ID = 2**63 - 1
 LARGE_BYTES = 2**20  # a smaller message never waits, and is never refused, for want of memory
 
 

@@ -194,7 +194,8 @@ class Player:
         self.t_ms = gaze.t_ms
         message = gaze_message(gaze, id, self.name, self.options.sample_hz, slices or ())
         if gaze.saliency is not self._told_map:
-            message.saliency = self._told_map = gaze.saliency
+            message.saliency = gaze.saliency
+            self._told_map = gaze.saliency
         return message
 
     def _failure(self, error: Exception, id: int | None) -> Message:

@@ -18,7 +18,8 @@ class Sender:
         """Sends it, however far behind the client is."""
         frame = message.framed.get(self.form)
         if frame is None:
-            frame = message.framed[self.form] = framed(message.packed(self.form), self.form.format == "json")
+            frame = framed(message.packed(self.form), self.form.format == "json")
+            message.framed[self.form] = frame
         self._connection.write(frame)
 
     def offer(self, message: Message) -> None:

@@ -22,7 +22,7 @@ from streamer.server.settings import ENV_PREFIX
 
 
 @dataclass(frozen=True)
-class Subject:
+class ServerProcess:
     port: int
     ready_s: float
 
@@ -48,7 +48,7 @@ class Subject:
 
 
 @contextmanager
-def started(**settings: str) -> Iterator[Subject]:
+def started(**settings: str) -> Iterator[ServerProcess]:
     """A server on a free loopback port, with default settings but for these, which are spelt as in the environment."""
     kept = tuple(f"{ENV_PREFIX}MQTT__{name}" for name in ("USER", "PASSWORD", "CA_FILE"))
     environment = {name: value for name, value in os.environ.items() if name in kept or not name.startswith(ENV_PREFIX)}
@@ -61,6 +61,6 @@ def started(**settings: str) -> Iterator[Subject]:
             found = next(filter(None, (re.search(r"ws://127\.0\.0\.1:(\d+)", line) for line in process.stdout)), None)
             if found is None:
                 raise InputError("no_server", "the server did not start; it said why above")
-            yield Subject(int(found[1]), time.perf_counter() - start_s)
+            yield ServerProcess(int(found[1]), time.perf_counter() - start_s)
         finally:
             process.terminate()
