@@ -1,6 +1,8 @@
 """The frames that the benchmarks send, and the plain decode that their times are counted in."""
 
+import ctypes
 import itertools
+import platform
 import statistics
 import time
 from pathlib import Path
@@ -16,6 +18,17 @@ FPS = 30
 JPEG_QUALITY = 85
 HD = (1280, 720)
 Encoding = Literal["jpeg", "png", "raw"]
+# For glibc's `mallopt`.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+
+
+def keep_freed_memory() -> None:
+    """Stops this process from getting fresh pages for each frame, which would be most of a raw 4K frame's trip."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**29)
+        libc.mallopt(M_MMAP_THRESHOLD, 2**25)  # the most that it allows
 
 
 class Footage:

@@ -34,11 +34,12 @@ def bench(
     Costs are in decodes. One is the time that OpenCV takes, in the same run, to decode the same frame as a 720p JPEG.
     """
     from streamer.bench import suite
-    from streamer.bench.footage import Footage
+    from streamer.bench.footage import Footage, keep_freed_memory
     from streamer.frames.sources import SCENE_CLIP
     from streamer.server.process import run
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its server is stopped too
+    keep_freed_memory()
     footage = Footage(clip or SCENE_CLIP, FOOTAGE_FRAMES)
     rows = (
         suite.soak_rows(footage, soak, soak_streams) if soak else suite.rows(footage, only or list(Part), seconds, mqtt)
