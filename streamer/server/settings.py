@@ -25,7 +25,6 @@ from streamer.errors import InputError, validating
 from streamer.models import Models
 from streamer.options import MAX_OBSERVERS, Strict, Tag
 from streamer.server.stream_options import Name, StreamOptions
-from streamer.text import read_toml
 
 ENV_PREFIX = "GAZE_STREAMER_"
 FORMAT_VERSION = 1
@@ -213,6 +212,8 @@ def _checked(values: dict[str, Any], source: str) -> dict[str, Any]:
 
 
 def _from_file(config: Path) -> dict[str, Any]:
+    from streamer.text import read_toml  # slow to import, and most runs have no config
+
     try:
         values = read_toml(config)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
