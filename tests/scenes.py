@@ -13,7 +13,8 @@ def texture(width=640, height=360, seed=0):
 
 def with_target(picture, x, y, radius=22):
     """A bright, patterned disc."""
-    picture, centre = picture.copy(), (round(16 * x), round(16 * y))
+    picture = picture.copy()
+    centre = round(16 * x), round(16 * y)
     for share, colour in ((1, (255, 255, 255)), (0.7, (0, 0, 220)), (0.35, (0, 230, 255))):
         cv2.circle(picture, centre, round(16 * radius * share), colour, -1, cv2.LINE_AA, shift=4)
     return picture

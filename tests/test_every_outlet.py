@@ -13,7 +13,9 @@ from tests.outlets import Mosquitto, OpenGazeClient, first, free_port, lsl_inlet
 from tests.saliency.test_own_model import RED, model_file
 from tests.serving import PATIENCE_S, receive, serving, until, watcher
 
-WIDTH, HEIGHT, FOCAL_PX = 640, 360, 1000
+WIDTH = 640
+HEIGHT = 360
+FOCAL_PX = 1000
 TARGET = (480, 100)  # swapped, flipped or scaled by the wrong side, it would be 100 pixels off or more
 
 
@@ -24,7 +26,8 @@ def picture():
 
 def test_the_target_is_at_its_place_through_every_outlet(require_program, tmp_path):
     info = {"width": WIDTH, "height": HEIGHT, "k": [FOCAL_PX, 0, WIDTH / 2, 0, FOCAL_PX, HEIGHT / 2, 0, 0, 1]}
-    opengaze_port, lsl_name = free_port(), uuid4().hex
+    opengaze_port = free_port()
+    lsl_name = uuid4().hex
     with (
         Mosquitto(require_program, tmp_path).running() as broker,
         serving(
@@ -51,13 +54,19 @@ def test_the_target_is_at_its_place_through_every_outlet(require_program, tmp_pa
         with bridge.client("--url", f"{server.url}/v1/streams/scene?seed=1&saliency=red"):
             until(has_looked_enough)
 
-        fixations, records, rows = [], [], []
+        fixations = []
+        records = []
+        rows = []
         while len(fixations) < 15:
             fixations += receive(watching, "gaze")["fixations"]
         while len(records) < 120:
-            records += [record] if (record := opengaze.record())["FPOGV"] else []
+            record = opengaze.record()
+            if record["FPOGV"]:
+                records.append(record)
         while len(rows) < 240:
-            rows += [row] if (row := inlet.pull_sample(PATIENCE_S)[0])[4] else []
+            row, _ = inlet.pull_sample(PATIENCE_S)
+            if row[4]:  # the channel `confidence`
+                rows.append(row)
         points = [first(bridge.targets)["point"] for _ in range(15)]
         places = {
             "websocket": [(each["x"], each["y"]) for each in fixations],

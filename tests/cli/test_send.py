@@ -46,7 +46,8 @@ def test_a_clip_plays_live_under_its_name(server):
 
 
 def test_a_picture_is_viewed_for_a_while_and_repeatably(server, tmp_path):
-    (picture := tmp_path / "disc.jpg").write_bytes(jpeg())
+    picture = tmp_path / "disc.jpg"
+    picture.write_bytes(jpeg())
     arguments = (picture, "--url", server.url, "--observers", 2, "--seed", 1, "--set", "clock=frames")
     found = fixations_of(*arguments)
     assert found == fixations_of(*arguments)
@@ -55,7 +56,8 @@ def test_a_picture_is_viewed_for_a_while_and_repeatably(server, tmp_path):
 
 
 def test_what_goes_wrong_is_told_in_one_line(server, tmp_path):
-    (broken := tmp_path / "broken.jpg").write_bytes(jpeg()[:700])
+    broken = tmp_path / "broken.jpg"
+    broken.write_bytes(jpeg()[:700])
     assert "JPEG" in last_words(start("send", broken, "--url", server.url))
     assert "no such file" in last_words(start("send", tmp_path / "absent.mp4", "--url", server.url))
     assert "observer" in last_words(start("send", "scene", "--url", server.url, "--set", "observer=2"))

@@ -99,7 +99,9 @@ def test_an_outside_detector_finds_the_fixations_again():
 @pytest.mark.parametrize("fps", [15, 60])
 @pytest.mark.parametrize("what_moves", ["target", "camera"])
 def test_the_eye_keeps_up_with_its_target(what_moves, fps):
-    simulator, world, gazes = Simulator(seed=1, observers=10, width_deg=32, sample_hz=200, **CLEAN), texture(1000), []
+    simulator = Simulator(seed=1, observers=10, width_deg=32, sample_hz=200, **CLEAN)
+    world = texture(1000)
+    gazes = []
     for t_ms in np.arange(0, 2500, 1000 / fps):
         shift = round(6 * PPD * t_ms / 1000)
         left = 300 - shift if what_moves == "camera" else 0

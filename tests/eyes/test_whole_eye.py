@@ -56,7 +56,8 @@ def test_both_eyes_and_the_pupil_are_the_same_however_time_is_cut(cuts, hz):
 
 def test_any_rate_and_any_audience_sample_the_same_eye():
     trace = watching(observers=3).advance(3000).trace
-    fast, slow = trace.sample(1000), trace.sample(125, 1, binocular=True)
+    fast = trace.sample(1000)
+    slow = trace.sample(125, 1, binocular=True)
     np.testing.assert_array_equal(fast.xy[:1, ::8], slow.xy)
     np.testing.assert_array_equal(fast.pupil_mm[:1, ::8], slow.pupil_mm)
     assert fast.left_xy is None
@@ -105,7 +106,8 @@ def test_the_left_eye_goes_with_the_right_but_has_its_own_noise():
     assert np.abs(gap_deg).max() < 1.5
     assert gap_deg[..., 0].mean(axis=1).std() == pytest.approx(0.2, rel=0.4)
     resting = staring(binocular=True, noise_deg=0.1).advance(5000).samples
-    left, right = resting.left_xy[0, 100:, 0], resting.xy[0, 100:, 0]
+    left = resting.left_xy[0, 100:, 0]
+    right = resting.xy[0, 100:, 0]
     assert abs(np.corrcoef(left, right)[0, 1]) < 0.15 and left.std() == pytest.approx(right.std(), rel=0.1)
 
 

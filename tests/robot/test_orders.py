@@ -135,7 +135,9 @@ def test_a_weight_multiplies_the_odds_and_1_only_labels():
     def odds(share):
         return share / (1 - share)
 
-    (plain, plain_share), (labelled, _), (weighed, share) = viewed(), viewed(label="left"), viewed(weight=3)
+    (plain, plain_share) = viewed()
+    (labelled, _) = viewed(label="left")
+    (weighed, share) = viewed(weight=3)
     assert labelled.x.equals(plain.x) and ((labelled.label == "left") == (labelled.x < 320)).all()
     assert odds(share) / odds(plain_share) == pytest.approx(3, rel=0.01)
     assert 2 < odds((weighed.x < 320).mean()) / odds((plain.x < 320).mean()) < 6

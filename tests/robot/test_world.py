@@ -50,7 +50,8 @@ def test_a_burnt_in_clock_is_ignored_once_the_camera_has_turned(posed):
 @pytest.mark.parametrize("has_left", [False, True])
 def test_a_person_out_of_view_is_looked_for_again_and_forgotten_if_gone(has_left):
     simulator = Simulator(fov_deg=60, saliency="uniform", seed=1)
-    yaw_deg, path = 0.0, []
+    yaw_deg = 0.0
+    path = []
     for t_ms in range(0, 30_000, 100):
         # A face at -20 degrees, and a thing at 45 that the head is sent to and that holds it there.
         things = [(45, {"weight": 1000})]

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-WIDTH, HEIGHT = 640, 360
+WIDTH = 640
+HEIGHT = 360
 
 
 def texture(seed, width=WIDTH, height=HEIGHT):
@@ -47,7 +48,8 @@ def turn_between(before_deg, after_deg):
 
 def around(plane, x, y, reach_px=48):
     """The part of a map that lies around a pixel of the frame."""
-    scale_y, scale_x = plane.shape[0] / HEIGHT, plane.shape[1] / WIDTH
+    scale_y = plane.shape[0] / HEIGHT
+    scale_x = plane.shape[1] / WIDTH
     rows = slice(round((y - reach_px) * scale_y), round((y + reach_px) * scale_y))
     return plane[rows, round((x - reach_px) * scale_x) : round((x + reach_px) * scale_x)]
 

@@ -9,7 +9,8 @@ from streamer.saliency.classifier import CategoryGuess, Classifier
 from streamer.saliency.network import Network
 
 TWO = Classifier(("natural", "webpage"), np.array([[-1.0], [1.0]]), np.zeros(2))
-PHOTOGRAPH, PAGE = np.array([-3.0]), np.array([3.0])
+PHOTOGRAPH = np.array([-3.0])
+PAGE = np.array([3.0])
 
 
 def test_the_first_picture_decides_at_once_and_so_does_the_first_after_a_reset():
@@ -21,7 +22,8 @@ def test_the_first_picture_decides_at_once_and_so_does_the_first_after_a_reset()
 
 
 def test_a_doubtful_scene_does_not_flicker():
-    guess, embeddings = CategoryGuess(TWO), np.random.default_rng(0).normal(0, 0.3, (300, 1))
+    guess = CategoryGuess(TWO)
+    embeddings = np.random.default_rng(0).normal(0, 0.3, (300, 1))
     assert len(list(groupby(embeddings[:, 0] > 0))) > 100
     assert len({guess.update(embedding, 200 * k) for k, embedding in enumerate(embeddings)}) == 1
 
@@ -35,6 +37,7 @@ def test_a_lasting_change_is_followed_after_the_same_time_at_any_rate(period_ms)
 
 @pytest.mark.parametrize("name", ["osie", "fiwi"])
 def test_the_shipped_classifier_matches_the_shipped_network(data_dir, name):
-    network, stimuli = Network(), recordings.load(data_dir / name, "train")[:30]
+    network = Network()
+    stimuli = recordings.load(data_dir / name, "train")[:30]
     right = [CategoryGuess().update(network(read_picture(one)).embedding, 0) == one.category for one in stimuli]
     assert np.mean(right) >= 0.85

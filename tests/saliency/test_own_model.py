@@ -15,7 +15,8 @@ RED = "red = Gather <axis = 1> (picture, zero)"
 def model_file(folder, shape, body):
     text = f"""<ir_version: 8, opset_import: ["": 17]>
     own (float[{shape}] picture) => (float[?, ?, ?] red) <int64 zero = {{0}}> {{ {body} }}"""
-    onnx.save(onnx.parser.parse_model(text), path := folder / "own.onnx")
+    path = folder / "own.onnx"
+    onnx.save(onnx.parser.parse_model(text), path)
     return path
 
 
@@ -23,7 +24,8 @@ def model_file(folder, shape, body):
 def test_a_users_model_gives_the_map(tmp_path, watch, shape):
     presets = Presets({"red": model_file(tmp_path, shape, RED)})
     picture = np.zeros((360, 640, 3), np.uint8)
-    picture[80:120, 80:120], picture[200:240, 400:440] = (0, 0, 255), (255, 0, 0)
+    picture[80:120, 80:120] = (0, 0, 255)
+    picture[200:240, 400:440] = (255, 0, 0)
     red, blank = watch([picture, 0 * picture], 1, saliency=Saliency(presets), options=Options(saliency="red"))
     assert "red" in presets.names
     assert around(red.density, 100, 100).sum() > 0.99
@@ -45,7 +47,8 @@ def test_a_model_that_breaks_the_contract_is_refused_as_it_loads(tmp_path, shape
 
 def test_other_mistakes_are_named(tmp_path):
     path = model_file(tmp_path, "1, 3, 48, 64", RED)
-    (text := tmp_path / "notes.onnx").write_text("no model")
+    text = tmp_path / "notes.onnx"
+    text.write_text("no model")
     with pytest.raises(InputError, match="no saliency model at"):
         Presets({"own": tmp_path / "missing.onnx"})
     with pytest.raises(InputError, match=r"notes\.onnx does not run"):

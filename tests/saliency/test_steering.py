@@ -34,7 +34,8 @@ def test_a_weight_multiplies_the_odds_of_its_attribute(data_dir, watch, name, we
 
 def test_a_weight_applies_in_full_where_its_attribute_is_seen():
     attributes = np.zeros((1, 3, 12), np.float32)
-    attributes[0, 0, :2], attributes[0, 1, 0] = 0.9, 0.9
+    attributes[0, 0, :2] = 0.9
+    attributes[0, 1, 0] = 0.9
     assert attribute_gain(attributes, {"text": 3, "face": 0.5}, (3, 1))[0] == pytest.approx([1.5, 3, 1])
 
 
@@ -56,7 +57,8 @@ def test_weight_zero_suppresses_a_place(watch):
 
 
 def test_objects_last_for_their_frame_alone(presets, watch):
-    saliency, picture = Saliency(presets), shot()
+    saliency = Saliency(presets)
+    picture = shot()
     (plain,) = watch([picture], saliency=saliency)
     (steered,) = watch([picture], saliency=saliency, objects=[ClientObject(box=CORNER)])
     assert not np.array_equal(steered.density, plain.density)
@@ -65,7 +67,8 @@ def test_objects_last_for_their_frame_alone(presets, watch):
 
 def test_labels_prefer_the_smallest_object_then_the_strongest_attribute():
     attributes = np.zeros((2, 2, 12), np.float32)
-    attributes[1, 0, :2], attributes[1, 1, 0] = (0.6, 0.9), 0.1
+    attributes[1, 0, :2] = (0.6, 0.9)
+    attributes[1, 1, 0] = 0.1
     objects = (
         ClientObject(polygon=[(0, 0), (20, 0), (0, 20)], label="cup"),
         ClientObject(box=(0, 0, 100, 40), label="table"),

@@ -50,7 +50,8 @@ def test_the_odd_bar_pops_out(channel, usual, odd):
 
 def test_one_peak_is_kept_and_many_alike_are_suppressed():
     one, many = np.zeros((2, 20, 20), np.float32)
-    one[5, 5] = many[::4, ::4] = 1
+    one[5, 5] = 1
+    many[::4, ::4] = 1
     assert normalised(one).max() == 1
     assert normalised(many).max() == 0
 
@@ -65,7 +66,8 @@ def test_holes_dents_and_length_show_in_their_own_measures():
     ring = shape_of(cv2.circle(np.zeros((200, 200), np.uint8), (100, 100), 60, 1, 10))
     assert ring["convexity"] > 0.9 and ring["solidity"] < 0.4
     comb = np.zeros((200, 200), np.uint8)
-    comb[20:180, 20:180:8] = comb[20, 20:175] = 1
+    comb[20:180, 20:180:8] = 1
+    comb[20, 20:175] = 1
     assert shape_of(comb)["convexity"] < 0.2 and shape_of(comb)["complexity"] > 20
     ellipse = shape_of(cv2.ellipse(np.zeros((200, 200), np.uint8), (100, 100), (80, 48), 30, 0, 360, 1, cv2.FILLED))
     assert ellipse["eccentricity"] == pytest.approx(0.8, abs=0.01)
@@ -122,7 +124,8 @@ def test_any_picture_has_a_few_plain_objects_at_most(seed, shape, blocks):
 def test_an_object_is_a_gaussian_of_two_degrees(width_deg):
     faint = SceneObject((0.5, 0.5), (0.1, 1, 1, 4, 0.5), np.full(12, 0.25))
     channels = object_channels([faint], (201, 151), width_deg)
-    profile, degrees = channels[0, 75], np.linspace(-0.5, 0.5, 201) * width_deg
+    profile = channels[0, 75]
+    degrees = np.linspace(-0.5, 0.5, 201) * width_deg
     assert math.sqrt(np.average(degrees**2, weights=profile)) == pytest.approx(2, rel=0.02)
     assert channels.max((1, 2)) == pytest.approx([1] * 5 + [0.25] * 12)
 

@@ -29,7 +29,8 @@ def test_the_blocking_face_gives_what_the_library_gives(server):
     )
     options = {"weights": {"face": 2}, "intrinsics": np.array([300, 300, 160, 90]), "sample_hz": 100, "binocular": True}
     with blocking.Producer(server.url, clock="frames", observers=2, seed=5, maps=True, **options) as stream:
-        first, later = stream.see(picture(), np.float32(0)), stream.advance(2000)
+        first = stream.see(picture(), np.float32(0))
+        later = stream.advance(2000)
         stream.change(observers=3)
         assert stream.options["observers"] == 3
     assert np.array_equal(first.saliency, library.see(picture(), 0, capture_ms=0).saliency)
@@ -78,11 +79,13 @@ async def test_a_refusal_raises_and_the_stream_goes_on(server):
 
 
 async def test_see_on_a_live_stream_loses_no_fixation_between_frames(server):
-    fixations, samples = [], []
+    fixations = []
+    samples = []
     async with Producer(server.url, sample_hz=100) as stream:
         while len(fixations) < 4:
             gaze = await stream.see(jpeg())
-            fixations, samples = fixations + gaze.fixations, samples + gaze.samples
+            fixations = fixations + gaze.fixations
+            samples = samples + gaze.samples
             await asyncio.sleep(0.3)
     assert [each["index"] for each in fixations] == list(range(len(fixations)))
     assert [each.start_ms for each in samples[1:]] == [each.start_ms + 10 * each.kind.shape[1] for each in samples[:-1]]

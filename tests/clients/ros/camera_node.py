@@ -16,7 +16,9 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from std_msgs.msg import Bool, Header, String
 
-WIDTH, HEIGHT, PADDING = 320, 180, 16
+WIDTH = 320
+HEIGHT = 180
+PADDING = 16
 path = Path(sys.argv[1])
 rclpy.init()
 node = rclpy.create_node("robot")
@@ -42,7 +44,8 @@ else:
 info = CameraInfo(width=WIDTH, height=HEIGHT, k=[300.0, 0.0, 159.5, 0.0, 300.0, 89.5, 0.0, 0.0, 1.0])
 pose = PoseStamped()
 # A turn of 30 degrees about z, times the optical frame's (-0.5, 0.5, -0.5, 0.5).
-cos, sin = math.cos(math.radians(15)) / 2, math.sin(math.radians(15)) / 2
+cos = math.cos(math.radians(15)) / 2
+sin = math.sin(math.radians(15)) / 2
 pose.pose.orientation = Quaternion(x=-cos - sin, y=cos - sin, z=sin - cos, w=cos + sin)
 sensors = [
     (node.create_publisher(type(message), topic, qos_profile_sensor_data), message, frame_id)

@@ -14,9 +14,11 @@ from tests.clients.ros.bridge import Rosbridge
 from tests.outlets import first, free_port
 from tests.serving import jpeg, receive, serving, until, watcher
 
-ROS2, ROS1 = get_typestore(Stores.ROS2_JAZZY), get_typestore(Stores.ROS1_NOETIC)
+ROS2 = get_typestore(Stores.ROS2_JAZZY)
+ROS1 = get_typestore(Stores.ROS1_NOETIC)
 HEADER = {"stamp": {"sec": 1_700_000_000, "nanosec": 123_456_789}, "frame_id": "eye_optical"}
-IMAGE, INFO = "/camera/image_raw/compressed", "/camera/camera_info"
+IMAGE = "/camera/image_raw/compressed"
+INFO = "/camera/camera_info"
 
 
 def checked(kind, fields, store=ROS2):
@@ -26,7 +28,8 @@ def checked(kind, fields, store=ROS2):
         values = {}
         assert fields.keys() == dict(store.fielddefs[kind][1]).keys()
         for name, (_, detail) in store.fielddefs[kind][1]:
-            if isinstance(value := fields[name], list):
+            value = fields[name]
+            if isinstance(value, list):
                 value = np.array(value, detail[0][1][0])
             values[name] = built(detail, value) if isinstance(value, dict) else value
         return store.types[kind](**values)

@@ -14,7 +14,9 @@ from playwright.sync_api import expect
 
 from tests.serving import ask, get, jpeg, receive, until, watcher
 
-AMBER, RED, GREY = (86, 201, 251), (0, 0, 255), (128, 128, 128)
+AMBER = (86, 201, 251)
+RED = (0, 0, 255)
+GREY = (128, 128, 128)
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 QUIET += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
@@ -97,7 +99,8 @@ def relayed(server):
     were open lose all that is sent and never learn of it, as when a cable is pulled."""
     flowing = threading.Event()
     flowing.set()
-    opened, severed = [], set()
+    opened = []
+    severed = set()
 
     def pump(source, sink):
         with suppress(OSError):

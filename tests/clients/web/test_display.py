@@ -35,7 +35,8 @@ def test_the_mark_lands_on_the_gaze_at_any_window_shape(page, server, size):
 
         def lands():
             image = shot(page)
-            shown, mark = box(image, GREY, 3), centre(image, AMBER)
+            shown = box(image, GREY, 3)
+            mark = centre(image, AMBER)
             return shown and mark is not None and np.abs(shown[0] + shown[1] * gaze["eyes"][0] / size - mark).max() < 2
 
         for width, height in [(1500, 560), (850, 1000), (360, 740), (740, 360)]:

@@ -43,7 +43,8 @@ def test_it_opens_moving_with_nothing_from_elsewhere(page, server):
     page.on("request", lambda request: requests.append(request.url.removeprefix("blob:")))
     open_live(page, server)
     expect(page.locator("#delay")).not_to_have_text("–")  # noqa: RUF001
-    first, eyes = shot(page), page.locator("#ball").get_attribute("transform")
+    first = shot(page)
+    eyes = page.locator("#ball").get_attribute("transform")
     assert first.std() > 20
     until(lambda: cv2.absdiff(first, shot(page)).max() > 100)
     expect(page.locator("#ball")).not_to_have_attribute("transform", eyes)
@@ -60,7 +61,8 @@ def test_the_camera_is_looked_at_and_turned_off_again(page, server):
 
     def on_the_disc():
         image = shot(page)
-        mark, disc = centre(image, AMBER), box(image, RED)
+        mark = centre(image, AMBER)
+        disc = box(image, RED)
         return disc and mark is not None and np.hypot(*(mark - centre(image, RED))) < disc[1][0]
 
     until(on_the_disc)

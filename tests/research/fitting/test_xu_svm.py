@@ -10,7 +10,8 @@ from streamer.saliency.xu import SHIPPED
 
 
 def test_the_svm_finds_the_channel_that_tells_whatever_its_scale(data_dir):
-    random, pictures = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    pictures = []
     stimuli = recordings.load(data_dir / "osie", "train")[:20]
     for one in stimuli:
         people = map_metrics.fixation_density(one, map_metrics.points_of(one, one.fixations))

@@ -5,7 +5,8 @@ from streamer.research.papers import lemeur2016
 
 
 def test_peacocks_distance_is_the_largest_surplus_in_a_quadrant():
-    one, other = np.array([[4, 0], [0, 4]]), np.array([[1, 3], [3, 1]])
+    one = np.array([[4, 0], [0, 4]])
+    other = np.array([[1, 3], [3, 1]])
     assert lemeur2016.peacock_statistic(one, other) == 3 / 8
     assert lemeur2016.peacock_statistic(one, one) == 0
 

@@ -18,7 +18,8 @@ def test_the_area_under_the_roc_curve_is_the_auc(levels):
 
 @pytest.mark.filterwarnings("ignore")  # so few pictures lack some rare attributes
 def test_a_part_of_osie_shows_the_papers_main_findings(data_dir, tmp_path, capsys):
-    source, folder = data_dir / "osie", tmp_path / "osie"
+    source = data_dir / "osie"
+    folder = tmp_path / "osie"
     folder.mkdir()
     for name in ("stimuli", "attributes", "fixations.csv"):
         (folder / name).symlink_to(source / name)

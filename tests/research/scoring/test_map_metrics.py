@@ -15,7 +15,9 @@ def hill(x, y, sigma):
 
 
 K = np.arange(40)
-SALIENCY, DENSITY, BASELINE = hill(70, 60, 25), hill(90, 70, 15) + 0.5 * hill(160, 30, 10), hill(100, 75, 50)
+SALIENCY = hill(70, 60, 25)
+DENSITY = hill(90, 70, 15) + 0.5 * hill(160, 30, 10)
+BASELINE = hill(100, 75, 50)
 POINTS = (np.c_[50 + K * 37 % 70, 30 + K * 23 % 70] + 0.5) / (200, 150)
 ELSEWHERE = (np.c_[K * 53 % 200, K * 31 % 150] + 0.5) / (200, 150)
 

@@ -21,7 +21,8 @@ def test_scanmatch_is_symmetric_and_at_most_that_of_a_path_with_itself(one, othe
 
 
 def test_scanmatch_counts_order_and_length():
-    left, right = (0.1, 0.5), (0.9, 0.5)
+    left = (0.1, 0.5)
+    right = (0.9, 0.5)
     assert scanpath_metrics.scanmatch(np.array([left, right]), np.array([right, left])) == 0.5
     assert scanpath_metrics.scanmatch(np.array([left]), np.array([left, right, right, right])) == 0.25
 
