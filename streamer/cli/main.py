@@ -1,5 +1,6 @@
 """`gaze-streamer`: gathers the commands, and turns bad input into one line."""
 
+import io
 import sys
 import warnings
 
@@ -22,6 +23,9 @@ for research in (fit.fit, evaluate.evaluate, reproduce.reproduce, rebuild.rebuil
 
 def main() -> None:
     warnings.filterwarnings("ignore", module=r"PIL\.")  # Pillow warns of damaged EXIF, which is passed over
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Reports quote users' names, which a legacy encoding, as of redirected output on Windows, may lack.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (InputError, OSError) as error:
