@@ -90,7 +90,7 @@ class Player:
 
     @property
     def can_prepare(self) -> bool:
-        """Never on a live stream, whose next frame would queue behind it and could be dropped for that."""
+        """A live stream prepares with each frame: a turn of its own would queue, and hold up the next frame."""
         return not self.live and self._simulator.can_prepare
 
     def prepare(self) -> None:
@@ -131,6 +131,8 @@ class Player:
         t_ms = self._now_ms() if self.live or request.t_ms is None else request.t_ms
         slices = yield from self._approach(t_ms, (frame.width, frame.height))
         gaze = self._simulator.see(frame, t_ms, **request.notes)
+        if self.live:
+            self.prepare()
         self.shown = PreviewFrame(frame, request.id, t_ms)
         self.forget_told_map()
         return self._told(gaze, request.id, slices)
