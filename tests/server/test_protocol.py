@@ -71,8 +71,8 @@ def test_raw_pixels_give_the_map_of_their_file(server):
         {"image": picture().tobytes(), "encoding": "bgr8", "width": 320, "height": 180},
         {"image": picture()[..., ::-1].tobytes(), "encoding": "rgb8", "width": 320, "height": 180},
     ):
-        with producer(server, maps=1) as socket:
-            maps.append(map_of(ask(socket, type="frame", **fields)))
+        with producer(server, maps=1, clock="frames") as socket:
+            maps.append(map_of(ask(socket, type="frame", t_ms=0, **fields)))
     assert np.allclose(maps[0], maps[1]) and np.allclose(maps[0], maps[2])
 
 
