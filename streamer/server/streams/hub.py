@@ -71,7 +71,7 @@ class Hub:
             raise InputError("reserved", f"{name} is one of the server's own cameras; watch it, or choose another name")
         old = self.streams.get(check_name(name))
         last_epoch = self._past_epochs.get(name, -1) if old is None or old.epoch is None else old.epoch
-        player = Player(name, options, last_epoch + 1, self.models, self.threads.network, self._capacity, self.clock)
+        player = Player(name, options, last_epoch + 1, self.models, self.threads, self._capacity, self.clock)
         self._capacity.admit(player, options.observers, replacing=old and old.player)
         if old:
             tell_old_producer = self._on_replaced[name]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, cast
 
 from streamer.arrays import Floats
@@ -13,10 +13,12 @@ from streamer.models import Models
 from streamer.server.stream_options import StreamOptions
 from streamer.server.streams.capacity import Capacity
 from streamer.server.streams.clock import Clock, LiveTime
+from streamer.server.streams.coarse_lock import LEASE_S
 from streamer.server.streams.inbox import Waiting
 from streamer.server.streams.incoming import AdvanceRequest, FrameRequest, LookAtRequest, OptionsRequest
 from streamer.server.streams.outgoing import Form, Message, Slice, error_message, gaze_message
 from streamer.server.streams.previews import PreviewFrame
+from streamer.server.streams.threads import Threads
 from streamer.simulator import Simulator
 
 TICK_MS = 20
@@ -40,7 +42,7 @@ class Player:
         options: StreamOptions,
         epoch: int,
         models: Models,
-        network_threads: Executor,
+        threads: Threads,
         capacity: Capacity,
         clock: Clock,
     ) -> None:
@@ -49,7 +51,9 @@ class Player:
         self.t_ms: float | None = None  # how far the eyes have come; None before the first frame
         self.shown: PreviewFrame | None = None
         self.has_huge_frame = False  # the next step of `answer` decodes one
-        self._simulator = Simulator(options, models=models, executor=network_threads, live=self.live, epoch=epoch)
+        self.mean_turn_s = 0.0  # of CPU time, which the stream keeps up to date
+        self._simulator = Simulator(options, models=models, executor=threads.network, live=self.live, epoch=epoch)
+        self._coarse_lock = threads.coarse_lock
         self._capacity = capacity
         self._live_time = LiveTime(clock)
         self._told_map: Floats | None = None
@@ -84,7 +88,8 @@ class Player:
     def tick(self) -> Message:
         """Moves a live stream's eyes up to now. Never raises."""
         try:
-            return self._told(self._simulator.advance(self._now_ms()), None)
+            with self._step_lock():
+                return self._told(self._simulator.advance(self._now_ms()), None)
         except Exception as error:
             return self._failure(error, None)
 
@@ -130,9 +135,10 @@ class Player:
         frame = yield from self._decode(request)
         t_ms = self._now_ms() if self.live or request.t_ms is None else request.t_ms
         slices = yield from self._approach(t_ms, (frame.width, frame.height))
-        gaze = self._simulator.see(frame, t_ms, **request.notes)
-        if self.live:
-            self.prepare()
+        with self._step_lock():  # not while decoding, which needs no GIL
+            gaze = self._simulator.see(frame, t_ms, **request.notes)
+            if self.live:
+                self._simulator.prepare()
         self.shown = PreviewFrame(frame, request.id, t_ms)
         self.forget_told_map()
         return self._told(gaze, request.id, slices)
@@ -188,6 +194,11 @@ class Player:
         self.forget_told_map()
         fields: dict[str, Any] = {"type": "options", "id": request.id, "options": self.options.model_dump()}
         return Message(fields, self.name)
+
+    def _step_lock(self) -> AbstractContextManager[None]:
+        """Not for a stream whose steps are long, or wait for the network as those with clock=frames do."""
+        is_quick = self.live and self.mean_turn_s < LEASE_S
+        return self._coarse_lock.held() if is_quick else nullcontext()
 
     def _now_ms(self) -> float:
         return self._live_time.now_ms(self.t_ms, min(MAX_LIVE_STEP_MS, 0.99 * self.gap_limit_ms))

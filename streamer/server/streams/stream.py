@@ -59,7 +59,6 @@ class Stream:
         self._in_turn = False
         self._has_newcomer = False
         self._timer: Timer | None = None
-        self._mean_turn_s = 0.0
         # The request in hand, and the steps that are left of its answer.
         self._taken: Waiting | None = None
         self._steps: Iterator[Message | None] | None = None
@@ -81,6 +80,7 @@ class Stream:
 
     def receive(self, data: bytes | str, format: Format) -> bool:
         """Takes a message as it came over the wire. See `submit`."""
+        self._hold_coarse_lock()
         started_s = time.perf_counter()
         try:
             fields = unpack(data, format)
@@ -138,6 +138,10 @@ class Stream:
         self._set_timer(None)
         self._deliver = lambda _: None  # the producer holds this stream, and a cycle would keep both for long
 
+    def _hold_coarse_lock(self) -> None:
+        if self.player.live:
+            self._threads.coarse_lock.hold_for_loop()
+
     def _go_on(self) -> None:
         if self._steps or self._inbox:
             self._queue_turn()
@@ -167,7 +171,7 @@ class Stream:
         self._pool().submit(self._take_turn, wishes.forms)
 
     def _pool(self) -> Executor:
-        if self.player.has_huge_frame or self._mean_turn_s > SLOW_TURN_S:
+        if self.player.has_huge_frame or self.player.mean_turn_s > SLOW_TURN_S:
             return self._threads.slow
         return self._threads.live if self.player.live else self._threads.batch
 
@@ -196,12 +200,13 @@ class Stream:
         if message and message.type == "gaze":
             message = self.player.pack(message, forms)
         stages = Stages(wait_s, simulated_s - started_s, time.perf_counter() - simulated_s)
-        self._mean_turn_s += NEW_TURN_WEIGHT * (time.thread_time() - cpu_s - self._mean_turn_s)
+        self.player.mean_turn_s += NEW_TURN_WEIGHT * (time.thread_time() - cpu_s - self.player.mean_turn_s)
         self._loop.call_soon_threadsafe(self._end_turn, message, stages)
 
     def _end_turn(self, message: Message | None, stages: Stages) -> None:
         if self.closed:
             return
+        self._hold_coarse_lock()
         taken = self._taken
         if taken and message and message.asked:
             self._taken = None

@@ -4,6 +4,8 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from streamer.server.streams.coarse_lock import CoarseLock
+
 NETWORK_NICENESS = 7
 
 
@@ -22,6 +24,7 @@ class Threads:
         self.slow = ThreadPoolExecutor(half, "slow")
         self.network = ThreadPoolExecutor(half, "network", initializer=_yield_to_frames)
         self.previews = ThreadPoolExecutor(half, "previews")
+        self.coarse_lock = CoarseLock()
 
     def close(self) -> None:
         """Drops the work that waits, and waits for the work under way."""
