@@ -1,5 +1,6 @@
 """What the server tells: each message is built once, and packed once for each form that somebody wants."""
 
+import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,12 @@ from streamer.gaze import Gaze
 from streamer.server.stream_options import Format
 
 SAMPLE_ARRAYS = {"xy": "<f4", "kind": "u1", "pupil_mm": "<f4", "left_xy": "<f4"}  # and how each is sent
+FEW_OBSERVERS = 100  # for more, `_packed_pairs` is quicker than lists
+# Type bytes from msgpack's specification.
+_ARRAY_16 = 0xDC
+_ARRAY_OF_TWO = 0x92
+_FLOAT_64 = 0xCB
+_PACKED_PAIR = np.dtype([("type", "u1"), ("numbers", [("type", "u1"), ("value", ">f8")], 2)])
 
 
 def _plain(value: Any) -> Any:
@@ -91,6 +98,8 @@ class Message:
         if self.slices:
             earlier = [fixation for each in self.slices for fixation in each.packed_fixations(form.format)]
             fields["fixations"] = earlier + fields["fixations"]
+        if form.format == "msgpack" and len(fields.get("eyes", ())) > FEW_OBSERVERS:
+            fields["eyes"] = _packed_pairs(fields["eyes"])
         if form.maps and self.saliency is not None:
             rows, columns = self.saliency.shape
             fields["saliency"] = {"width": columns, "height": rows, "data": _bytes(self.saliency, "<f4")}
@@ -116,7 +125,7 @@ def gaze_message(gaze: Gaze, id: int | None, stream: str, sample_hz: float, slic
         "height": gaze.height,
         "width_deg": gaze.width_deg,
         "fixations": gaze.fixations,
-        "eyes": gaze.eyes.tolist(),
+        "eyes": gaze.eyes,
     }
     if gaze.head is not None:
         fields |= {"head": gaze.head, "eye_rays": gaze.eye_rays, "stale": gaze.stale}
@@ -139,6 +148,15 @@ def _sample_fields(parts: list[Samples], sample_hz: float) -> dict[str, Any]:
         if arrays[0] is not None:
             samples[name] = _bytes(np.concatenate(arrays, axis=1), dtype)
     return {"samples": samples}
+
+
+def _packed_pairs(pairs: Floats) -> msgspec.Raw:
+    """The msgpack of an (n, 2) array's `tolist()`, for n below 65,536."""
+    rows = np.empty(len(pairs), _PACKED_PAIR)
+    rows["type"] = _ARRAY_OF_TWO
+    rows["numbers"]["type"] = _FLOAT_64
+    rows["numbers"]["value"] = pairs
+    return msgspec.Raw(struct.pack(">BH", _ARRAY_16, len(pairs)) + rows.tobytes())
 
 
 def _bytes(array: Any, dtype: str) -> memoryview:
