@@ -143,12 +143,14 @@ class Simulator:
 
     @property
     def can_prepare(self) -> bool:
-        return self._viewing is not None and self._viewing.has_plans_due
+        """Whether `prepare` has work to do."""
+        return self._viewing is not None and (self._saliency.can_prepare or self._viewing.can_prepare)
 
     def prepare(self) -> None:
         """Does now a part of the next call's work, so that that call is shorter. The results are the same."""
+        self._saliency.prepare()
         if self._viewing:
-            self._viewing.plan_ahead()
+            self._viewing.prepare()
 
     def change(self, **changes: Any) -> None:
         """Changes options from now on, without resetting the eyes."""

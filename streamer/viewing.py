@@ -7,6 +7,7 @@ import numpy as np
 
 from streamer.arrays import Floats, Ints
 from streamer.eyes.category import Category
+from streamer.eyes.constants import SACCADE_DELAY_MS
 from streamer.eyes.crowd import Crowd, Landings
 from streamer.eyes.forecast import Forecast
 from streamer.eyes.pupil import Pupils
@@ -52,27 +53,33 @@ class Viewing:
         self._regions: RegionMap | None = None
         self._robot: Robot | None = None
         self._order: Order | None = None
+        self._reaction_due = False  # the crowd has not yet seen the newest frame
         self._crowd.configure(shown.category, shown.options)
         self._show(shown, is_new_frame=True)
         self._resize_crowd()
 
     @property
     def next_onset_ms(self) -> float:
-        return min(self._zero_ms + self._crowd.next_launch_ms, self._fixations.next_onset_ms)
+        reaction_ms = self._now_ms + SACCADE_DELAY_MS if self._reaction_due else math.inf
+        launch_ms = min(self._crowd.next_launch_ms, reaction_ms)
+        return min(self._zero_ms + launch_ms, self._fixations.next_onset_ms)
 
     @property
     def next_head_ms(self) -> float:
         return self._zero_ms + self._robot.next_update_ms if self._robot and self.shown.options.has_lens else math.inf
 
     @property
-    def has_plans_due(self) -> bool:
-        return self._crowd.has_plans_due
+    def can_prepare(self) -> bool:
+        return self._reaction_due or self._crowd.has_plans_due
 
-    def plan_ahead(self) -> None:
+    def prepare(self) -> None:
+        """Does the work on the newest frame that its own gaze did not need. When this is called changes nothing."""
+        self._react()
         self._crowd.plan_ahead(self._view)
 
     def run_to(self, t_ms: float) -> Trace:
         """Moves the eyes on the frames seen so far."""
+        self._react()
         crowd = self._crowd
         start_ms = self._now_ms
         end_ms = t_ms - self._zero_ms
@@ -108,7 +115,10 @@ class Viewing:
         if self._order:
             self._crowd.hold_at(self._order.place(shown.posture.viewpoint), self._now_ms)
         else:
-            self._crowd.see(self._view, self._now_ms)
+            self._reaction_due = True
+            # Eyes take time to react, so it does not show in this frame's gaze. But for these it does.
+            if self._robot or self._view.ban or shown.options.observers != len(self._crowd):
+                self._react()
             if self._robot and self._robot.attention.focus is not focus:
                 self._crowd.interrupt(self._now_ms)
             self._leave_ban()
@@ -116,6 +126,7 @@ class Viewing:
 
     def replace(self, shown: Shown) -> None:
         """Takes the last frame with another map or other options. Time does not advance."""
+        self._react()
         self._show(shown, is_new_frame=False)
         self._crowd.drop_plans()
         if not self._order:
@@ -124,6 +135,7 @@ class Viewing:
 
     def scroll(self, share: float) -> None:
         """After `see`: the window has moved down a page by this share of its height."""
+        self._react()
         self._order = None
         landings = self._crowd.scroll(share, self._view, self._now_ms)
         self._fixations.withdraw(landings)
@@ -159,6 +171,11 @@ class Viewing:
             trace=trace.in_frame(shown.info.size),
             forecast=Forecast(shown.category, shown.options, self._view),
         )
+
+    def _react(self) -> None:
+        if self._reaction_due:
+            self._reaction_due = False
+            self._crowd.see(self._view, self._now_ms)
 
     def _show(self, shown: Shown, is_new_frame: bool) -> None:
         """Makes the view for the eyes: the map, then the regions, then what the robot ignores and attends to."""

@@ -22,7 +22,7 @@ from streamer.eyes.constants import (
 from streamer.eyes.dynamics import fitted_dynamics
 from streamer.eyes.history import History
 from streamer.eyes.kinematics import MOVE, Extrapolation, Moves, aim_at, new_moves, position, vary_saccades
-from streamer.eyes.plans import PLAN, make_plans
+from streamer.eyes.plans import PLAN, Cause, make_plans
 from streamer.eyes.random_numbers import Purpose, normal_pairs, observer_keys, uniforms
 from streamer.eyes.terms import TRAITS
 from streamer.eyes.view import View
@@ -39,7 +39,7 @@ _OBSERVER = np.dtype(
     [
         ("launch_ms", float),  # when the next saccade starts
         ("planned", bool),  # whether `next` holds it
-        ("catching_up", bool),  # whether it goes to the same target
+        ("cause", np.int8),  # its `Cause`
         ("next", PLAN),
         ("next_velocity", float, 2),  # of its target, in frames a millisecond
         ("current", PLAN),
@@ -166,7 +166,7 @@ class Crowd:
     def interrupt(self, t_ms: float) -> None:
         """Every fixation ends as soon as a new saccade can be made."""
         self.drop_plans()
-        self._state["catching_up"] = False
+        self._state["cause"] = Cause.CHOICE
         self._end_early(np.arange(len(self)), t_ms + SACCADE_DELAY_MS)
 
     def send_to(
@@ -197,7 +197,7 @@ class Crowd:
         observer = view.ban.covers(aim).nonzero()[0]
         if not len(observer):
             return None
-        self._state["catching_up"][observer] = False
+        self._state["cause"][observer] = Cause.CHOICE
         self._plan(observer, view)
         return self._launch_now(observer, view, t_ms, math.inf)
 
@@ -206,7 +206,7 @@ class Crowd:
         for places in (self.moves["origin"], self.moves["aim"], self._history.places[:, 0]):
             places[:, 1] = (places[:, 1] - share).clip(0, 1)
         observer = np.arange(len(self))
-        self._state["catching_up"] = False
+        self._state["cause"] = Cause.CHOICE
         self._plan(observer, view)
         return self._launch_now(observer, view, t_ms, math.inf)
 
@@ -217,8 +217,8 @@ class Crowd:
         state = self._state
         keys = self.keys[Purpose.SACCADE, observer]
         number = self._numbers[observer] + 1
-        catching_up = state["catching_up"][observer]
-        state["next"][observer] = make_plans(self._chooser, self._history[observer], view, keys, number, catching_up)
+        cause = state["cause"][observer]
+        state["next"][observer] = make_plans(self._chooser, self._history[observer], view, keys, number, cause)
         # Until the next frame says more, the target is taken to go on as it came.
         places = state["next"]["place"][observer]
         in_world = self._chooser.options.has_lens
@@ -260,7 +260,8 @@ class Crowd:
         self._numbers[observer] += 1
         self._state["current"][observer] = plan
         self._state["launch_ms"][observer] = onset_ms + plan["duration_ms"]
-        self._state["planned"][observer] = self._state["catching_up"][observer] = False
+        self._state["planned"][observer] = False
+        self._state["cause"][observer] = Cause.CHOICE
         place = aim_at(moves, onset_ms, self.extrapolation)
         number = self._numbers[observer]
         return Landings(observer, number, place, onset_ms, plan["duration_ms"], saccade_ms, start_cell(origin)), moves
@@ -289,15 +290,17 @@ class Crowd:
         slipped = pursuit.longer_than((after[:count] - moves["aim"]) * view.size_deg, CATCH_UP_DEG)
         behind = (slipped & (state["launch_ms"] > t_ms + CATCH_UP_MS)).nonzero()[0]
         if len(behind):
-            state["catching_up"][behind] = True
+            state["cause"][behind] = Cause.CATCH_UP
             self._end_early(behind, t_ms + CATCH_UP_MS)
 
     def _notice_fading(self, view: View, t_ms: float) -> None:
         """Observers leave early what has lost its salience, because it is gone or something else has taken it."""
         current = self._state["current"]
-        faded = (view.salience(*self._history.places[:, 0].T) < current["least_salience"]).nonzero()[0]
+        has_faded = view.salience(*self._history.places[:, 0].T) < current["least_salience"]
+        can_react = self._state["launch_ms"] >= t_ms + SACCADE_DELAY_MS
+        faded = (has_faded & can_react).nonzero()[0]
         if len(faded):
-            self._state["catching_up"][faded] = False
+            self._state["cause"][faded] = Cause.CAPTURE
             self._end_early(faded, t_ms + current["reaction_ms"][faded])
 
     def _notice_cut(self, view: View, t_ms: float) -> None:
@@ -307,7 +310,7 @@ class Crowd:
         draws = uniforms(self.keys[Purpose.CUT, : len(self)], self._numbers[: len(self)], 2)
         reaction_ms = np.maximum(self._chooser.duration_ms(self._history, view, draws), SACCADE_DELAY_MS)
         state["planned"] &= state["launch_ms"] < t_ms + SACCADE_DELAY_MS
-        state["catching_up"] = False
+        state["cause"] = Cause.CHOICE
         state["current"]["least_salience"] = 0
         self._end_early(np.arange(len(self)), t_ms + reaction_ms)
 

@@ -1,5 +1,7 @@
 """Each observer's next saccade, from when it is planned until it starts."""
 
+from enum import IntEnum
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,15 +23,26 @@ PLAN = np.dtype(
 Plans = NDArray[np.void]
 
 
-def make_plans(
-    chooser: Chooser, history: History, view: View, keys: Ints, number: Ints, catching_up: NDArray[np.bool_]
-) -> Plans:
-    """For the fixations with this `number`. An observer who is `catching_up` aims at the same target again.
+class Cause(IntEnum):
+    """Why a saccade is made."""
 
-    `history` is a copy, and is changed.
+    CHOICE = 0  # the fixation has run its time
+    CATCH_UP = 1  # its target has slipped away
+    CAPTURE = 2  # its place has lost its salience to something else
+
+
+def make_plans(chooser: Chooser, history: History, view: View, keys: Ints, number: Ints, cause: Ints) -> Plans:
+    """For the fixations with this `number`, each with its `Cause`. `history` is a copy, and is changed.
+
+    A captured saccade is a reflex, so it follows the map alone, and none of the viewing habits.
     """
     draws = uniforms(keys, number, 7 + chooser.contenders)
-    place = np.where(catching_up[:, None], history.places[:, 0], chooser.target(history, view, draws[:, 4:]))
+    place = chooser.target(history, view, draws[:, 4:])
+    if cause.any():
+        captured = cause == Cause.CAPTURE
+        place[captured] = np.column_stack(view.draw(draws[captured, 4:7].T))
+        catching_up = cause == Cause.CATCH_UP
+        place[catching_up] = history.places[catching_up, 0]
     history.arrive(slice(None), place)
     plans = np.empty(len(keys), PLAN)
     plans["place"] = place

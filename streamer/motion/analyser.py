@@ -1,7 +1,9 @@
 """Compares each thumbnail of one scene with those before it."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import cast
 
 import cv2
@@ -33,7 +35,8 @@ class Motion:
     transition: Transition = Transition.SMOOTH
     camera: Homography = None  # the background's move
     change: Floats | None = None  # grey levels over the last BASELINE_MS, apart from the camera's move
-    flow: Floats | None = None  # (rows, columns, 2) how far things moved apart from that; None if nothing did
+    # Gives `flow`, and measures it only at the first call: a frame's reply need not wait for it. None if nothing moved.
+    measure_flow: Callable[[], Floats] | None = None
     # Grey levels: above 0 where things stayed put in the frame, and did not go with the background.
     # None if the camera stood still, or the caller told its move.
     staying: Floats | None = None
@@ -41,14 +44,15 @@ class Motion:
 
     @property
     def has_motion(self) -> bool:
-        return self.camera is not None or self.flow is not None
+        return self.camera is not None or self.measure_flow is not None
 
     @property
-    def backward(self) -> Displacement:
-        """From each place to where whatever is there now was in the frame before."""
-        if self.flow is None:
-            return self.background
-        return -self.flow if self.background is None else self.background - self.flow
+    def flow(self) -> Floats | None:
+        """(rows, columns, 2) how far things moved apart from the camera's move; None if nothing did."""
+        return self.measure_flow() if self.measure_flow else None
+
+
+NO_MOTION = Motion()
 
 
 @dataclass
@@ -94,10 +98,12 @@ class MotionAnalyser:
         past = self._baseline(grey, t_ms, camera)
         before = lined_up if past.grey is last else relit(warp(past.grey, past.camera, grey), grey)
         change = measure_change(before, grey, None if past.camera is None else self.edges)
-        flow = measure_flow(lined_up, grey, change) if cv2.minMaxLoc(change)[1] > MOTION_LEVELS else None
         background = None if camera is None else of_homography(invert(camera), size_of(change))
-        if flow is None or background is None:
-            return Motion(transition, camera, change, flow, background=background)
+        if cv2.minMaxLoc(change)[1] <= MOTION_LEVELS:
+            return Motion(transition, camera, change, background=background)
+        flow = cache(partial(measure_flow, lined_up, grey, change))
+        if background is None:
+            return Motion(transition, camera, change, flow)
 
         with_background = _mismatch(lined_up, grey)
         in_place = _mismatch(last, grey)
@@ -105,10 +111,7 @@ class MotionAnalyser:
         stillness = np.minimum(np.maximum(evidence, 0), 1)
         if told:  # What turns along with a robot's camera is its clock, its logo or its own body.
             return Motion(transition, camera, change * (1 - stillness), flow, background=background)
-        # A subject that a film's camera follows may cross the background too fast to be tracked.
-        distance = np.abs(flow)
-        untracked = distance[..., 0] + distance[..., 1] < TRACKED_PX / grey.shape[1]
-        flow += cv2.merge([stillness * untracked] * 2) * (background - flow)
+        flow = cache(partial(_with_followed_subject, flow, stillness, background, grey.shape[1]))
         staying = with_background - BACKGROUND_FIT * in_place
         return Motion(transition, camera, change, flow, staying, background)
 
@@ -122,6 +125,16 @@ class MotionAnalyser:
         if t_ms - history[-1].t_ms >= KEEP_EVERY_MS:
             history.append(_Past(t_ms, grey))
         return history[0]
+
+
+def _with_followed_subject(
+    measure: Callable[[], Floats], stillness: Floats, background: Floats, width_px: int
+) -> Floats:
+    """A subject that a film's camera follows may cross the background too fast to be tracked. This adds its flow."""
+    flow = measure()
+    distance = np.abs(flow)
+    untracked = distance[..., 0] + distance[..., 1] < TRACKED_PX / width_px
+    return flow + cv2.merge([stillness * untracked] * 2) * (background - flow)
 
 
 def _mismatch(before: Pixels, now: Pixels) -> Floats:

@@ -27,6 +27,6 @@ def grid_size(grey: NDArray[Any]) -> Size:
     return grey.shape[1] // CELL_PX, grey.shape[0] // CELL_PX
 
 
-def pooled(plane: Floats) -> Floats:
+def pooled(plane: NDArray[Any]) -> Floats:
     """The means of a thumbnail-sized plane over the grid's cells."""
     return resized(resized(plane, (plane.shape[1] // 2, plane.shape[0] // 2)), grid_size(plane))

@@ -16,10 +16,10 @@ from streamer.saliency.scatter import extra_scatter
 from streamer.saliency.visibility import local_contrast, visibility
 from streamer.saliency.xu import xu_map
 
-CONTENT_CHANNELS = ("photograph_gaze", "webpage_gaze", "broad_gaze", "face")
+# Densities of gaze with a mean of 1, and the probability of a face. `ContentChannels` fills in the carried gaze.
+CONTENT_CHANNELS = ("photograph_gaze", "webpage_gaze", "carried_gaze", "face")
 MAP_CELL_PX = 4
 FLOOR = 0.003  # of the mean density: no place is ruled out
-BROAD_CELLS = 4
 # On held-out pictures the first costs next to nothing, and the second gains.
 PHOTOGRAPH_HALF_CONTRAST, WEBPAGE_HALF_CONTRAST = 0.02, 0.05
 
@@ -48,13 +48,7 @@ def network_content(network: Network, frame: Frame, width_deg: float, area_px: i
     face = resized(output.attributes[..., ATTRIBUTES.index("face")], size)
     if scatter := extra_scatter(width_deg):
         photograph, webpage, face = (blurred(plane, scatter * size[0]) for plane in (photograph, webpage, face))
-    planes = {
-        "photograph_gaze": _log_density(photograph),
-        "webpage_gaze": _log_density(webpage),
-        "broad_gaze": _log_density(blurred(photograph, BROAD_CELLS)),
-        "face": face,
-    }
-    return _content(planes, output)
+    return _content({"photograph_gaze": _density(photograph), "webpage_gaze": _density(webpage), "face": face}, output)
 
 
 def xu_content(network: Network, frame: Frame, width_deg: float, area_px: int) -> Content:
@@ -62,14 +56,14 @@ def xu_content(network: Network, frame: Frame, width_deg: float, area_px: int) -
     bgr = frame.bgr(input_size(*frame.size, VIDEO_AREA_PX))
     output = network(bgr, VIDEO_AREA_PX)
     density = resized(xu_map(bgr, output, width_deg), map_size(frame.size))
-    return _content({"photograph_gaze": _log_density(density)}, output)
+    return _content({"photograph_gaze": _density(density)}, output)
 
 
 def own_content(model: OwnModel, network: Network, frame: Frame, width_deg: float, area_px: int) -> Content:
     """The network still runs beside a user's model, for labels, weights and the category."""
     density = model(frame, map_size(frame.size))
     output = network(frame.bgr(input_size(*frame.size, area_px)), area_px)
-    return _content({"photograph_gaze": _log_density(density)}, output)
+    return _content({"photograph_gaze": _density(density)}, output)
 
 
 def _content(planes: dict[str, Floats], output: NetworkOutput) -> Content:
@@ -77,6 +71,6 @@ def _content(planes: dict[str, Floats], output: NetworkOutput) -> Content:
     return Content(np.stack([planes.get(name, absent) for name in CONTENT_CHANNELS], axis=2), output)
 
 
-def _log_density(plane: Floats) -> Floats:
-    """Zero where a place gets its even share."""
-    return np.log(plane / max(float(plane.mean()), 1e-30) + FLOOR, dtype=np.float32)
+def _density(plane: Floats) -> Floats:
+    """About 1 where a place gets its even share."""
+    return np.add(plane / max(float(plane.mean()), 1e-30), FLOOR, dtype=np.float32)

@@ -6,20 +6,18 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 
-import cv2
-import numpy as np
-
 from streamer.frames.frame import Frame
 from streamer.geometry.displacement import share_in_view
 from streamer.geometry.homography import Homography
-from streamer.motion.analyser import Motion
+from streamer.motion.analyser import NO_MOTION, Motion
 from streamer.motion.cuts import Transition
 from streamer.motion.thumbnail import thumbnail
 from streamer.options import ClientObject, Options
+from streamer.saliency.activity import ActivityChannels
 from streamer.saliency.centre import OffRest, frame_centre_channels
 from streamer.saliency.classifier import CategoryGuess
-from streamer.saliency.content import ContentChannels
-from streamer.saliency.content_models import CONTENT_CHANNELS, map_size
+from streamer.saliency.content import ContentChannels, blank_content
+from streamer.saliency.content_models import map_size
 from streamer.saliency.lasting_objects import LastingObjects
 from streamer.saliency.passes import Passes
 from streamer.saliency.presets import Presets
@@ -50,6 +48,7 @@ class Saliency:
         self._passes = Passes(executor, live, presets.may_wait)
         self._content: ContentChannels | None = None
         self._outdated = False  # the content only stands in until the next pass
+        self._unfollowed = NO_MOTION  # the newest frame's, until `prepare` has followed its flow
         self._guess = CategoryGuess()
         self._objects: tuple[ClientObject, ...] = ()
         self._lasting_objects = LastingObjects()
@@ -71,6 +70,7 @@ class Saliency:
 
         `off_rest` is how far a robot's camera has turned from straight ahead; see `frame_centre_channels`.
         """
+        self.prepare()
         interval_ms = t_ms - self._frame_ms
         first = self._frame_ms == -math.inf
         if first or options.saliency != self._options.saliency:
@@ -91,11 +91,12 @@ class Saliency:
 
     def reweigh(self, options: Options) -> SaliencyMap:
         """The last frame's map under other options. Time does not advance, so it tells of no cut or motion."""
+        self.prepare()
         if options.saliency != self._options.saliency:
             self._forget()
         self._options = options
         self._run_network(frame_interval_ms=0)
-        self._map = self._read_out(Motion())
+        self._map = self._read_out(NO_MOTION)
         return self._map
 
     @property
@@ -109,31 +110,45 @@ class Saliency:
         """For a live stream between frames: a better map of the last frame, if there is one by now."""
         if t_ms < self.next_refresh_ms:
             return None
+        self.prepare()
         self._t_ms = t_ms
         stopped = t_ms - self._frame_ms >= REST_MS and not self._scene.settled(t_ms)
         if stopped:  # the video has become a still
             self._scene = Scene(self._scene.grey, t_ms)
         if not self._run_network(frame_interval_ms=0, ease=False) and not stopped:
             return None
-        self._map = self._read_out(Motion())
+        self._map = self._read_out(NO_MOTION)
         return self._map
 
-    def channels(self, with_activity: bool = True) -> Channels:
+    @property
+    def can_prepare(self) -> bool:
+        return self._unfollowed.measure_flow is not None
+
+    def prepare(self) -> None:
+        """Measures the newest frame's optical flow, and moves the channels on by it to where things will be next.
+
+        A frame's own map does not rest on its flow, so this can wait until the map is sent. The next call would do it.
+        """
+        flow = self._unfollowed.flow
+        self._unfollowed = NO_MOTION
+        if flow is not None:
+            self._scene.activity.follow_flow(flow)
+            self._passes.follow_flow(flow)
+            if self._content:
+                self._content.follow_flow(flow)
+
+    def channels(self) -> Channels:
         """What the last frame's map is made from."""
-        if self._content:
-            content = self._content.read(self._t_ms)
-        else:
-            content = np.zeros((*map_size(self._frame.size)[::-1], len(CONTENT_CHANNELS)), np.float32)
-        activity = self._scene.activity
+        content = self._content.read(self._t_ms) if self._content else blank_content(map_size(self._frame.size))
+        scene = self._scene
+        activity = ActivityChannels(scene.activity.size) if scene.settled(self._t_ms) else scene.activity
         centre = frame_centre_channels(activity.size, self._off_rest)
-        if self._scene.settled(self._t_ms) or not with_activity:
-            return Channels(content, centre, None, liveliness=0)
-        planes = activity.read(self._scene.grey, content, self._options.width_deg)
-        return Channels(content, centre, planes, activity.liveliness)
+        width_deg = self._options.width_deg
+        return Channels(content, centre, activity.planes, scene.edges(), activity.liveliness, width_deg)
 
     def _start(self, frame: Frame, t_ms: float) -> tuple[Motion, bool]:
         self._scene = Scene(thumbnail(frame), t_ms)
-        return Motion(), True
+        return NO_MOTION, True
 
     def _step(self, frame: Frame, t_ms: float, camera: Homography) -> tuple[Motion, bool]:
         """Follows the picture to this frame. Gives its motion, and whether it differs from the last at all."""
@@ -148,14 +163,15 @@ class Saliency:
             self._scene = Scene(grey, t_ms)
             if not stands_alone:
                 self._scene.follow_on(scene)
-            motion = replace(motion, flow=None)
+            motion = replace(motion, measure_flow=None)
         if motion.transition is Transition.CUT:
             self._forget()
         elif motion.transition is Transition.JUMP or stands_alone:
             self._outdate()
-        self._passes.note(motion, changed)
+        self._unfollowed = motion
+        self._passes.add_frame(motion, changed)
         if self._content:
-            self._content.follow(motion)
+            self._content.follow_camera(motion)
         return motion, changed
 
     def _outdate(self) -> None:
@@ -195,16 +211,14 @@ class Saliency:
         if category == "auto":
             category = self._guess.update(output.embedding, self._t_ms) if output else self._guess.category
         readout = self._presets[options.saliency].readout(category)
-        density = readout(self.channels(readout.uses_activity))
-        density /= cv2.sumElems(density)[0]
+        density = readout(self.channels())
         plain = SaliencyMap(
             density,
             output.attributes if output else None,
             category,
             cut=motion.transition is Transition.CUT,
             moving=not self._scene.at_rest(self._t_ms),
-            camera=motion.camera,
-            flow=motion.flow,
+            motion=motion,
             objects=self._objects,
             frame_size=self._frame.size,
             off_rest=self._off_rest,

@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
 from functools import partial
 
+from streamer.arrays import Floats
 from streamer.motion.analyser import Motion
 from streamer.saliency.content_models import Content
 from streamer.saliency.drift import Drift
@@ -52,12 +53,16 @@ class Passes:
         """Whether the network has seen all that there is to see."""
         return self._job is None and not self._changed
 
-    def note(self, motion: Motion, changed: bool) -> None:
+    def add_frame(self, motion: Motion, changed: bool) -> None:
         """A new frame has come. `changed` says whether it differs from the last in any pixel."""
         self._moved |= motion.has_motion
         self._changed |= changed
         if self._job:
-            self._job.drift.add(motion)
+            self._job.drift.follow_camera(motion)
+
+    def follow_flow(self, flow: Floats) -> None:
+        if self._job:
+            self._job.drift.follow_flow(flow)
 
     def cancel(self) -> None:
         """The frame of the pass under way is of no more use."""

@@ -14,9 +14,7 @@ from streamer.frames.frame import Frame
 from streamer.saliency.content_models import Content, network_content, own_content, xu_content
 from streamer.saliency.network import Network
 from streamer.saliency.own_model import OwnModel
-from streamer.saliency.readout import Readout, load_readouts
-
-BUILT_IN = ("default", "xu2014", "uniform")
+from streamer.saliency.readout import Readout, as_given, load_readouts
 
 
 @dataclass(frozen=True)
@@ -51,16 +49,16 @@ class Presets:
         network = Network(providers=providers)
         fitted = load_readouts()
         fitted |= {tag: fitted[built_in] for tag, built_in in (like or {}).items() if built_in in fitted}
-        as_given = {"natural": Readout({"photograph_gaze": 1.0})}
+        plain = {"natural": as_given}
         self._presets = {
             "default": Preset(partial(network_content, network), fitted),
-            "xu2014": Preset(partial(xu_content, network), as_given),
-            "uniform": Preset(None, {"natural": Readout({})}),
+            "xu2014": Preset(partial(xu_content, network), plain),
+            "uniform": Preset(None, plain),
         }
         for name, path in (own or {}).items():
-            if name in BUILT_IN:
+            if name in self._presets:
                 raise InputError("bad_option", f"the saliency preset {name!r} is built in; give yours another name")
-            self._presets[name] = Preset(partial(own_content, OwnModel(path, providers), network), as_given)
+            self._presets[name] = Preset(partial(own_content, OwnModel(path, providers), network), plain)
         # Half of the cores always stay free for the frames of live video.
         self.may_wait = threading.Semaphore(max(1, cv2.getNumberOfCPUs() // 2))
 

@@ -10,6 +10,7 @@ from streamer.arrays import Floats, Ints
 from streamer.geometry.displacement import Displacement
 from streamer.geometry.homography import Homography
 from streamer.geometry.planes import grid_cell
+from streamer.motion.analyser import NO_MOTION, Motion
 from streamer.options import Attribute, ClientObject
 from streamer.saliency.centre import OffRest
 
@@ -35,12 +36,21 @@ class SaliencyMap:
     category: str  # never "auto"
     cut: bool = False  # this frame opens a new scene
     moving: bool = False  # the picture has been changing: a video, not a still
-    camera: Homography = None  # the background's move from the last frame to this
-    flow: Floats | None = None  # (rows'', columns'', 2) how far what is at each place has come, apart from `camera`
+    motion: Motion = NO_MOTION  # from the last frame to this
     objects: tuple[ClientObject, ...] = ()
     frame_size: tuple[int, int] = (1, 1)  # in the pixels of `objects`
     to_attributes: Displacement = None  # back to the frame that `attributes` were found in
     off_rest: OffRest = None
+
+    @property
+    def camera(self) -> Homography:
+        """The background's move from the last frame to this."""
+        return self.motion.camera
+
+    @property
+    def flow(self) -> Floats | None:
+        """(rows'', columns'', 2) how far what is at each place has come, apart from `camera`."""
+        return self.motion.flow
 
     def labels(self, points: Floats) -> list[str | None]:
         """What lies at each of the (n, 2) points: a client's label, or else the strongest attribute, or nothing."""

@@ -2,10 +2,12 @@
 
 import math
 
-from streamer.arrays import Pixels
+import numpy as np
+
+from streamer.arrays import Floats, Pixels
 from streamer.geometry.homography import Homography
-from streamer.motion.analyser import Motion, MotionAnalyser
-from streamer.motion.thumbnail import grid_size
+from streamer.motion.analyser import NO_MOTION, Motion, MotionAnalyser
+from streamer.motion.thumbnail import grid_size, pooled
 from streamer.saliency.activity import ActivityChannels
 from streamer.saliency.schedule import REST_MS
 
@@ -34,12 +36,16 @@ class Scene:
             self._changed_ms = t_ms
         self.grey = grey
         if camera is None and t_ms - elapsed_ms - self._changed_ms > SETTLED_MS:
-            return Motion()
+            return NO_MOTION
         motion = self._analyser.step(grey, t_ms, camera)
         self.activity.add(motion, elapsed_ms)
         if motion.has_motion:
             self._moved_ms = self._changed_ms = t_ms
         return motion
+
+    def edges(self) -> Floats:
+        """The newest thumbnail's contrast on the motion grid, in grey levels."""
+        return pooled(self._analyser.edges).astype(np.float32)
 
     def at_rest(self, t_ms: float) -> bool:
         return t_ms - self._moved_ms >= REST_MS

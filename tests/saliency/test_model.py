@@ -55,7 +55,7 @@ class Swamped(Executor):
 
 
 def content(saliency, name):
-    return saliency.channels().content[..., CONTENT_CHANNELS.index(name)]
+    return np.log(saliency.channels().content[CONTENT_CHANNELS.index(name)])
 
 
 def drifting(count, fps=30):

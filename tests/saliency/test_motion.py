@@ -61,7 +61,7 @@ def test_motion_stands_out_at_the_thing_alone(presets, watch, pose):
     watch([shot(*pose(k), thing_at=(400 + 4 * k, 180)) for k in range(20)], saliency=(saliency := Saliency(presets)))
     channels = saliency.channels()
     assert channels.liveliness > 0.8
-    motion = channels.activity[ACTIVITY_CHANNELS.index("relative_recent_change")]
+    motion = channels.activity[..., ACTIVITY_CHANNELS.index("recent_change")]
     assert around(motion, 465, 180, 24).mean() > 5 * motion[:, : motion.shape[1] // 2].mean()
 
 

@@ -1,4 +1,4 @@
-"""Drawn clips for the readout: a lone moving thing, a sudden onset, or nothing at all through a poor camera."""
+"""Drawn clips for the readout: a lone moving thing, a sudden onset, or nothing that is worth a look."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from streamer.arrays import Floats, Pixels
 from streamer.research.drawn import shapes
+from streamer.research.drawn.clutter import MovingClutter
 from streamer.research.drawn.shapes import Shape, log_uniform
 
 SIZE = (480, 270)
@@ -48,8 +49,8 @@ class _Thing:
 
 
 def drawn_clip(random: Generator, photographs: Sequence[Pixels]) -> Iterator[DrawnFrame]:
-    event = random.choice(["mover", "onset", "none"], p=(0.45, 0.37, 0.18))
-    plain = event != "none" and random.random() < 0.25
+    event = random.choice(["mover", "onset", "none"], p=(0.4, 0.33, 0.27))
+    plain = random.random() < 0.25
     colour = shapes.random_colour(random)
     backdrop = shapes.plain_background(random, WORLD, colour) if plain else _any_of(random, photographs, WORLD)
     thing = _thing(random, photographs, colour, largest_deg=2.5 if event == "onset" else 1.6)
@@ -66,10 +67,12 @@ def drawn_clip(random: Generator, photographs: Sequence[Pixels]) -> Iterator[Dra
     if camera == "fixed":
         backdrop = np.asarray(cv2.resize(backdrop, SIZE, interpolation=cv2.INTER_AREA), np.uint8)
 
-    poor_camera = _PoorCamera(random, chance=0.45 if event == "none" else 0.12)
+    poor_camera = _PoorCamera(random, chance=0.35 if event == "none" else 0.12)
+    clutter = MovingClutter(random, _any_of(random, photographs, SIZE), chance=0.35 if event == "none" else 0.06)
     for t_ms, corner_px, centre_px in zip(times_ms, corners_px, centres_px, strict=True):
         middle_px = corner_px + np.divide(SIZE, 2)
         picture = np.array(backdrop if camera == "fixed" else cv2.getRectSubPix(backdrop, SIZE, middle_px), np.uint8)
+        picture = clutter.add_to(picture, t_ms)
         share = 0.0
         if event != "none" and t_ms >= onset_ms and ((centre_px > 0) & (centre_px < SIZE)).all():
             thing.draw(picture, centre_px)

@@ -1,4 +1,4 @@
-"""Writes the backbone, in 8 bits, and the trained head as one ONNX file."""
+"""Writes the ONNX files: the backbone in 8 bits with the trained head, and the readout."""
 
 from pathlib import Path
 
@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 from streamer.research.training.backbone import FEATURES, WIDTH, Backbone
 from streamer.research.training.head import Head
+from streamer.research.training.readout_model import ReadoutModel
 from streamer.saliency.network import PATCH_PX
+from streamer.saliency.readout import Channels, graph_inputs
 
 OPSET = 20
 ROWS, COLUMNS = 12, 21  # of the example that is traced; the file takes any
@@ -58,6 +60,17 @@ def export_network(backbone_path: Path, head: Head, path: Path) -> None:
     model.graph.ClearField("output")
     model.graph.output.extend(top.graph.output)
     onnx.save(model, path)
+
+
+def export_readout(readout: ReadoutModel, example: Channels, path: Path) -> None:
+    """The file takes channels of any size."""
+    inputs = {name: torch.from_numpy(array) for name, array in graph_inputs(example, "natural").items()}
+    sides = {*example.content.shape[1:], *example.edges.shape}
+    free_axes = [
+        {axis: torch.export.Dim.DYNAMIC for axis, length in enumerate(tensor.shape) if length in sides}
+        for tensor in inputs.values()
+    ]
+    onnx.save(_exported(readout, inputs, tuple(free_axes), ["density", "gain"]), path)
 
 
 def _free_sides() -> list[torch.export.Dim]:

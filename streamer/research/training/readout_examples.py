@@ -21,9 +21,10 @@ from streamer.research.scoring.saliency import moments
 from streamer.research.stimulus_files import read_picture
 from streamer.research.training import drawn_clips
 from streamer.research.training.example import DRAWN
-from streamer.saliency.activity import ACTIVITY_CHANNELS
+from streamer.saliency.centre import frame_centre_channels
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets
+from streamer.saliency.readout import Channels
 
 # What a whole set counts for. The crowds are one narrow kind of photograph.
 SET_WEIGHTS = {
@@ -46,38 +47,36 @@ MAP_SIZE, GRID_SIZE = (96, 56), (40, 22)
 
 
 @dataclass(frozen=True)
-class Moment:
+class ReadoutExample:
     """One picture, or one moment of a clip."""
 
     source: str
     stimulus: str
     category: str
     weight: float
-    liveliness: float
-    content: Floats  # (CONTENT_CHANNELS, rows, columns) at MAP_SIZE
-    activity: Floats  # (ACTIVITY_CHANNELS, rows, columns) at GRID_SIZE
+    channels: Channels  # at MAP_SIZE and GRID_SIZE
     gaze: Floats  # at MAP_SIZE. Where it sums to less than 1, the rest goes where it would on a still.
 
 
-def recorded_moments(data: Path, presets: Presets) -> Iterator[Moment]:
+def recorded_examples(data: Path, presets: Presets) -> Iterator[ReadoutExample]:
     """From the training stimuli whose gaze the network has not learnt."""
     for name, set_weight in SET_WEIGHTS.items():
         stimuli = [one for one in recordings.load(data / name, "train") if one.path and one.held_out]
         for stimulus in tqdm(stimuli, name, leave=False, disable=None):
-            yield from moments_of(name, stimulus, set_weight / len(stimuli), presets)
+            yield from examples_of(name, stimulus, set_weight / len(stimuli), presets)
 
 
-def moments_of(source: str, stimulus: Stimulus, weight: float, presets: Presets) -> list[Moment]:
+def examples_of(source: str, stimulus: Stimulus, weight: float, presets: Presets) -> list[ReadoutExample]:
     saliency = Saliency(presets)
     found = []
     for _, people in moments(stimulus, timed_maps(stimulus, saliency, Options(width_deg=stimulus.width_deg))):
         gaze = np.zeros(MAP_SIZE[::-1], np.float32)
         np.add.at(gaze, map_metrics.cells_of(map_metrics.points_of(stimulus, people), MAP_SIZE), 1 / len(people))
-        found.append((*_channels(saliency), gaze))
-    return [Moment(source, stimulus.name, stimulus.category, weight / len(found), *moment) for moment in found]
+        found.append((_channels(saliency), gaze))
+    return [ReadoutExample(source, stimulus.name, stimulus.category, weight / len(found), *moment) for moment in found]
 
 
-def drawn_moments(data: Path, presets: Presets, clips: int = DRAWN_CLIPS) -> Iterator[Moment]:
+def drawn_examples(data: Path, presets: Presets, clips: int = DRAWN_CLIPS) -> Iterator[ReadoutExample]:
     stimuli = [one for name in ("osie", "sun") for one in recordings.load(data / name, "train")[: PHOTOGRAPHS // 2]]
     photographs: list[Pixels] = [read_picture(one) for one in stimuli]
     weight = DRAWN_WEIGHT / clips * DRAWN_EVERY_MS / drawn_clips.DURATION_MS
@@ -94,12 +93,14 @@ def drawn_moments(data: Path, presets: Presets, clips: int = DRAWN_CLIPS) -> Ite
                 if frame.share:
                     gaze += frame.share * gaze_on(frame.centre_px, frame.radius_px, drawn_clips.SIZE, MAP_SIZE)
                 own_weight = weight * max(frame.share, UNEVENTFUL_WEIGHT)
-                yield Moment(DRAWN, str(number), str(random.choice(BUILT_IN)), own_weight, *_channels(saliency), gaze)
+                yield ReadoutExample(DRAWN, str(number), str(random.choice(BUILT_IN)), own_weight, _channels(saliency), gaze)
 
 
-def _channels(saliency: Saliency) -> tuple[float, Floats, Floats]:
+def _channels(saliency: Saliency) -> Channels:
     channels = saliency.channels()
-    content = resized(channels.content, MAP_SIZE).transpose(2, 0, 1)
-    if channels.activity is None:
-        return 0, content, np.zeros((len(ACTIVITY_CHANNELS), *GRID_SIZE[::-1]), np.float32)
-    return channels.liveliness, content, np.array([resized(plane, GRID_SIZE) for plane in channels.activity])
+    return channels._replace(
+        content=np.array([resized(plane, MAP_SIZE) for plane in channels.content]),
+        centre=frame_centre_channels(GRID_SIZE),
+        activity=resized(channels.activity, GRID_SIZE),
+        edges=resized(channels.edges, GRID_SIZE),
+    )
