@@ -21,7 +21,7 @@ from streamer.robot.posture import Posture
 from streamer.saliency.model import Saliency
 from streamer.saliency.saliency_map import SaliencyMap
 from streamer.screen import Screen
-from streamer.viewing import Shown, Viewing
+from streamer.viewing import Presentation, Viewing
 
 MAX_GAP_MS = 60_000
 MAX_TIME_MS = 1e14  # three thousand years; beyond it a float cannot hold a saccade's timing
@@ -32,10 +32,19 @@ _FIXED_OPTIONS = ("seed", "start")
 class Simulator:
     """Simulated observers of one stream of frames.
 
-    Keyword arguments are the fields of `Options`. With an `executor` the network runs on it, in the background; the
-    results are the same. With `live` too, video never waits for the network, which runs less often where the machine
-    is slow, and the results no longer repeat exactly. With one seed and another `trial`, the same observers, each
-    with its habits, make other choices. Make one call at a time. A call that raises `InputError` has changed nothing.
+    Make one call at a time. A call that raises `InputError` has changed nothing.
+
+    Args:
+        options: The stream's options. Further keyword arguments change its fields, as in `Simulator(observers=3)`.
+        models: The networks and categories to use; the shipped ones by default.
+        executor: Runs the network in the background. The results are the same.
+        live: With an `executor`, video never waits for the network, which runs less often where the machine is slow.
+            The results then no longer repeat exactly.
+        epoch: The number of the first viewing.
+        trial: With one seed and another trial, the same observers, each with its habits, make other choices.
+
+    Raises:
+        InputError: `bad_option`, if an option is unknown or out of its range.
     """
 
     def __init__(
@@ -58,7 +67,7 @@ class Simulator:
         self._saliency = self._new_saliency()
         self._viewing: Viewing | None = None
         self._screen: Screen | None = None
-        self._noted = FrameNotes()
+        self._frame_notes = FrameNotes()
         self._on_page = PageGaze()
         self._first_epoch = epoch
         self._trial = trial
@@ -90,35 +99,52 @@ class Simulator:
     def see(self, image: Frame | NDArray[Any] | bytes, t_ms: float, **notes: Any) -> Gaze:
         """Runs the eyes up to `t_ms` on the earlier frames, then shows them this one.
 
-        `image` is a BGR or grey array, or the bytes of a JPEG, PNG or WebP file. `notes` are the fields of
-        `FrameNotes`. After a gap longer than `gap_limit_ms` the viewing starts afresh.
+        After a gap longer than `gap_limit_ms` the viewing starts afresh.
+
+        Args:
+            image: A (height, width, 3) BGR or (height, width) grey array, or the bytes of a picture file.
+            t_ms: The frame's time in milliseconds, on any clock that does not run back.
+            **notes: The fields of `FrameNotes`, such as `id`, `category`, `objects` and `pose`.
+
+        Returns:
+            The fixations that began since the last call, the eyes at `t_ms`, and this frame's map.
+
+        Raises:
+            InputError: If the picture cannot be read, the time runs back (`bad_time`), or a note is wrong.
         """
         t_ms = self._checked_time(t_ms)
+        if notes.get("id") is None:
+            notes["id"] = self._frames
         with validating("bad_message"):
-            noted = FrameNotes.model_validate(notes if notes.get("id") is not None else notes | {"id": self._frames})
-        retagged = noted.category not in (None, self.options.category)
-        options = self._checked(self.options, {"category": noted.category}) if retagged else self.options
+            frame_notes = FrameNotes.model_validate(notes)
+        changes_category = frame_notes.category not in (None, self.options.category)
+        options = self._checked(self.options, {"category": frame_notes.category}) if changes_category else self.options
         frame = Frame.of(image, self._screen.frame if self._screen else None)
 
-        goes_on = t_ms - self._t_ms <= self.gap_limit_ms
+        continues = t_ms - self._t_ms <= self.gap_limit_ms
         # Gaze on a page is told apart from the gaze on the frame before or after it, since their pixels differ.
-        earlier = self._read_to(t_ms) if goes_on and self._screen and self._screen.is_page else None
-        screen = Screen.of(frame, options, t_ms, self._screen if goes_on else None)
-        if goes_on and not earlier and screen.is_page:
-            earlier = self._read_to(t_ms)
-        gaze = self._report(self._show(screen, t_ms, noted, restart=not goes_on))
+        earlier = self._advance_to(t_ms) if continues and self._screen and self._screen.is_page else None
+        screen = Screen.of(frame, options, t_ms, self._screen if continues else None)
+        if continues and not earlier and screen.is_page:
+            earlier = self._advance_to(t_ms)
+        gaze = self._report(self._show(screen, t_ms, frame_notes, restart=not continues))
         self._frames += 1
         return joined(earlier, gaze) if earlier else gaze
 
     def advance(self, t_ms: float) -> Gaze:
-        """Keeps viewing the last frame until `t_ms`, which is `gap_limit_ms` ahead at most."""
+        """Keeps viewing the last frame until `t_ms`, and gives the gaze since the last call.
+
+        Raises:
+            InputError: `no_frame` before the first frame; `bad_time` if `t_ms` runs back, or is more than
+                `gap_limit_ms` ahead.
+        """
         self._started()
         t_ms = self._checked_time(t_ms)
         if t_ms - self._t_ms > self.gap_limit_ms:
             raise InputError(
                 "bad_time", f"t_ms is too far ahead; advance by {self.gap_limit_ms:g} ms at most at a time"
             )
-        return self._read_to(t_ms)
+        return self._advance_to(t_ms)
 
     def look_at(self, t_ms: float | None = None, **order: Any) -> Gaze:
         """Advances to `t_ms`, if that is given, and then orders all the observers to look at one target.
@@ -126,6 +152,9 @@ class Simulator:
         `order` holds the fields of `LookAt`: `hold_ms`, and `x` and `y` in pixels of the newest frame or, with a lens,
         `yaw_deg` and `pitch_deg` in the frame of the poses, or a `ray` from the camera. The eyes are there within
         100 ms, and stay for `hold_ms`. With `hold_ms=0` they are free again.
+
+        Raises:
+            InputError: As `advance` does, and `bad_message` if the order is wrong.
         """
         with validating("bad_message"):
             look_at = LookAt.model_validate(order)
@@ -136,10 +165,10 @@ class Simulator:
         if screen.is_page:
             y_px = look_at.y if look_at.hold_ms and look_at.y is not None else screen.top_px
             screen = screen.showing(y_px, self._t_ms + look_at.hold_ms)
-            self._show(screen, self._t_ms, self._noted)
+            self._show(screen, self._t_ms, self._frame_notes)
             look_at = look_at.model_copy(update={"y": y_px - screen.top_px})
         viewing.look_at(look_at)
-        return joined(earlier, self._read_to(self._t_ms))
+        return joined(earlier, self._advance_to(self._t_ms))
 
     @property
     def can_prepare(self) -> bool:
@@ -153,7 +182,11 @@ class Simulator:
             self._viewing.prepare()
 
     def change(self, **changes: Any) -> None:
-        """Changes options from now on, without resetting the eyes."""
+        """Changes fields of `Options` from now on, without resetting the eyes.
+
+        Raises:
+            InputError: `bad_option`, if one is unknown or out of its range, or is `seed` or `start` after a frame.
+        """
         options = self._checked(self.options, changes)
         self.prepare()
         if self._screen:
@@ -165,10 +198,10 @@ class Simulator:
                 self._screen = screen
                 self._replace_map(self._saliency.reweigh(screen.options))
             else:
-                self._show(screen, self._t_ms, self._noted)
+                self._show(screen, self._t_ms, self._frame_notes)
         self.options = options
 
-    def _show(self, screen: Screen, t_ms: float, noted: FrameNotes, restart: bool = False) -> Trace:
+    def _show(self, screen: Screen, t_ms: float, frame_notes: FrameNotes, restart: bool = False) -> Trace:
         """Runs the eyes up to `t_ms`, and then puts this on the screen."""
         last = self._screen
         scroll_px = screen.top_px - last.top_px if last and not restart else 0
@@ -179,15 +212,15 @@ class Simulator:
         lens = Lens.of(options, frame.size)
         # The body outlasts a gap in the frames.
         posture = self._viewing.shown.posture.with_lens(lens) if self._viewing else Posture.ahead(lens)
-        posture, turn = posture.with_pose(noted.pose, options)
-        objects = screen.in_window(noted.objects)
+        posture, turn = posture.with_pose(frame_notes.pose, options)
+        objects = screen.in_window(frame_notes.objects)
         saliency_map = self._saliency.see(frame, t_ms, options, objects, turn, posture.off_rest(options))
         if scroll_px:
             saliency_map = replace(saliency_map, cut=True)
         posture = posture.with_motion(saliency_map.camera, options)
 
-        info = FrameInfo(noted.id or 0, noted.capture_ms, frame.size)
-        shown = Shown(frame, info, posture, saliency_map, self._models.category(saliency_map.category), options)
+        info = FrameInfo(frame_notes.id or 0, frame_notes.capture_ms, frame.size)
+        shown = Presentation(frame, info, posture, saliency_map, self._models.category(saliency_map.category), options)
         if self._viewing and not restart:
             trace = self._viewing.run_to(t_ms)
             self._viewing.see(shown)
@@ -199,11 +232,11 @@ class Simulator:
             self._viewing.scroll(scroll_px / frame.height)
         self.options = screen.asked
         self._screen = screen
-        self._noted = noted
+        self._frame_notes = frame_notes
         self._t_ms = t_ms
         return trace
 
-    def _read_to(self, t_ms: float) -> Gaze:
+    def _advance_to(self, t_ms: float) -> Gaze:
         """Runs the eyes up to `t_ms` on the last frame, scrolling it on the way if it is a tall page."""
         viewing, screen = self._started()
         gazes = []
@@ -211,7 +244,7 @@ class Simulator:
             self._t_ms = screen.scroll_ms
             gazes.append(self._report(viewing.run_to(self._t_ms)))
             screen = screen.scrolled()
-            self._show(screen, self._t_ms, self._noted)
+            self._show(screen, self._t_ms, self._frame_notes)
         self._t_ms = t_ms
         trace = viewing.run_to(t_ms)
         refreshed = self._saliency.refresh(t_ms) if self._live else None
@@ -224,7 +257,7 @@ class Simulator:
         last = viewing.shown
         posture = last.posture.with_lens(Lens.of(screen.options, last.info.size))
         category = self._models.category(saliency_map.category)
-        viewing.replace(Shown(last.frame, last.info, posture, saliency_map, category, screen.options))
+        viewing.replace(Presentation(last.frame, last.info, posture, saliency_map, category, screen.options))
 
     def _report(self, trace: Trace) -> Gaze:
         viewing, screen = self._started()

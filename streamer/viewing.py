@@ -26,7 +26,7 @@ from streamer.saliency.saliency_map import SaliencyMap
 
 
 @dataclass(frozen=True)
-class Shown:
+class Presentation:
     """The newest frame, and all that decides how it is viewed."""
 
     frame: Frame | None  # None where only its map was kept
@@ -43,7 +43,7 @@ class Viewing:
     _map: SaliencyMap  # with the regions in it
     _view: View  # what the eyes choose from
 
-    def __init__(self, t_ms: float, shown: Shown, restarts: int, trial: int = 0) -> None:
+    def __init__(self, t_ms: float, shown: Presentation, restarts: int, trial: int = 0) -> None:
         self.shown = shown
         self._zero_ms = t_ms
         self._now_ms = 0.0
@@ -86,7 +86,7 @@ class Viewing:
         self._now_ms = end_ms
         moves = [crowd.moves.copy()]
         for landings, made in crowd.run_to(self._view, end_ms):
-            self._note(landings)
+            self._queue_fixations(landings)
             moves.append(made)
         if self._robot:
             self._robot.run_to(end_ms, crowd.eyes(end_ms), self._order)
@@ -106,7 +106,7 @@ class Viewing:
             shown.info.size,
         )
 
-    def see(self, shown: Shown) -> None:
+    def see(self, shown: Presentation) -> None:
         """Takes the next frame."""
         if shown.info.size != self.shown.info.size:
             self._fixations.rescale(self.shown.info.size, shown.info.size)
@@ -124,7 +124,7 @@ class Viewing:
             self._leave_ban()
         self._resize_crowd()
 
-    def replace(self, shown: Shown) -> None:
+    def replace(self, shown: Presentation) -> None:
         """Takes the last frame with another map or other options. Time does not advance."""
         self._react()
         self._show(shown, is_new_frame=False)
@@ -139,14 +139,14 @@ class Viewing:
         self._order = None
         landings = self._crowd.scroll(share, self._view, self._now_ms)
         self._fixations.withdraw(landings)
-        self._note(landings)
+        self._queue_fixations(landings)
 
     def look_at(self, look_at: LookAt) -> None:
         shown = self.shown
         if look_at.hold_ms:
             viewpoint = shown.posture.viewpoint if shown.options.has_lens else None
             self._order = Order.of(look_at, self._now_ms, viewpoint, shown.info.size, self._order)
-            self._obey(np.arange(len(self._crowd)))
+            self._follow_order(np.arange(len(self._crowd)))
         elif self._order:
             self._order = None
             self._crowd.interrupt(self._now_ms)
@@ -177,7 +177,7 @@ class Viewing:
             self._reaction_due = False
             self._crowd.see(self._view, self._now_ms)
 
-    def _show(self, shown: Shown, is_new_frame: bool) -> None:
+    def _show(self, shown: Presentation, is_new_frame: bool) -> None:
         """Makes the view for the eyes: the map, then the regions, then what the robot ignores and attends to."""
         options = shown.options
         if options is not self.shown.options or shown.category is not self.shown.category:
@@ -205,7 +205,7 @@ class Viewing:
                 robot.attention.choose(self._now_ms, self._crowd.eyes(self._now_ms)[:1], shown.posture, options)
             self._view = robot.attention.narrowed(self._view, shown.posture.viewpoint)
 
-    def _regions_for(self, shown: Shown) -> RegionMap | None:
+    def _regions_for(self, shown: Presentation) -> RegionMap | None:
         if not shown.options.regions:
             return None
         wanted = shown.options.regions, shown.info.size, size_of(shown.map.density)
@@ -213,7 +213,7 @@ class Viewing:
         regions.turn_to(shown.posture.viewpoint)
         return regions
 
-    def _robot_for(self, shown: Shown) -> Robot | None:
+    def _robot_for(self, shown: Presentation) -> Robot | None:
         if not Robot.is_needed(shown.options):
             return None
         if not self._robot or self._robot.posture.has_poses != shown.posture.has_poses:
@@ -226,24 +226,24 @@ class Viewing:
         observers = self.shown.options.observers
         if observers != before:
             self._fixations.keep_observers(observers)
-            self._note(self._crowd.resize(self._view, self._now_ms))
-            self._obey(np.arange(before, observers))
+            self._queue_fixations(self._crowd.resize(self._view, self._now_ms))
+            self._follow_order(np.arange(before, observers))
 
-    def _obey(self, observer: Ints) -> None:
+    def _follow_order(self, observer: Ints) -> None:
         order = self._order
         if order and len(observer):
             place = order.place(self.shown.posture.viewpoint)
             landings = self._crowd.send_to(observer, place, self._view, self._now_ms, order.arrival_ms, order.until_ms)
             self._fixations.withdraw(landings)
-            self._note(landings, order)
+            self._queue_fixations(landings, order)
 
     def _leave_ban(self) -> None:
         landings = self._crowd.leave_ban(self._view, self._now_ms) if self._view.ban else None
         if landings:
             self._fixations.withdraw(landings)
-            self._note(landings)
+            self._queue_fixations(landings)
 
-    def _note(self, landings: Landings, order: Order | None = None) -> None:
+    def _queue_fixations(self, landings: Landings, order: Order | None = None) -> None:
         labels = self._map.labels(landings.place)
         if self._regions:
             own = {thing.label for thing in self._map.objects} - {None}

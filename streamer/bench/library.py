@@ -9,13 +9,13 @@ from streamer.bench import Row
 from streamer.bench.footage import FPS, Footage, decoded
 from streamer.simulator import Simulator
 
-Step = Callable[[Any, float], object]  # takes a frame and its time in ms
+TimedCall = Callable[[Any, float], object]  # takes a frame and its time in ms
 
 
 def measure(footage: Footage, frames: int) -> Iterator[Row]:
     """The network's time is in these figures; a server runs it in the background."""
 
-    def timed(name: str, step: Step, prepare: Callable[[bytes], Any] = bytes) -> Row:
+    def timed(name: str, step: TimedCall, prepare: Callable[[bytes], Any] = bytes) -> Row:
         times_ms = []
         decodes_ms = []
         for number in range(frames):
@@ -26,7 +26,7 @@ def measure(footage: Footage, frames: int) -> Iterator[Row]:
             decodes_ms.append(footage.decode_ms(number))
         return {"library, 720p": name, "decodes": statistics.mean(times_ms[1:]) / statistics.mean(decodes_ms[1:])}
 
-    def advancing(observers: int) -> Step:
+    def advancing(observers: int) -> TimedCall:
         simulator = Simulator(observers=observers, seed=0)
         simulator.see(footage.jpegs[0], 0)
         return lambda _, t_ms: simulator.advance(t_ms)

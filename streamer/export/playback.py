@@ -90,25 +90,25 @@ def _cut_off(fixation: EndedFixation, end_ms: float) -> EndedFixation:
 
 
 def _play(source: Source, simulator: Simulator, limit_ms: float | None, smooth: bool) -> Iterator[Step]:
-    def hold(shot: TimedFrame, until_ms: float) -> Iterator[Step]:
+    def hold(timed: TimedFrame, until_ms: float) -> Iterator[Step]:
         """The steps between a frame and the next, each short enough for the simulator."""
-        held_ms = until_ms - shot.t_ms
+        held_ms = until_ms - timed.t_ms
         count = math.ceil(held_ms / min(LONG_STEP_MS, simulator.gap_limit_ms / 2))
         if smooth and held_ms > SMOOTH_HOLD_MS:
             count = max(count, round(held_ms / SMOOTH_STEP_MS))
         for number in range(1, count):
-            yield Step(shot.frame, simulator.advance(shot.t_ms + held_ms * number / count))
+            yield Step(timed.frame, simulator.advance(timed.t_ms + held_ms * number / count))
 
     shown: TimedFrame | None = None
     end_ms = None
-    for shot in source.frames():
-        if limit_ms is not None and shot.t_ms >= limit_ms:
+    for timed in source.frames():
+        if limit_ms is not None and timed.t_ms >= limit_ms:
             end_ms = limit_ms
             break
         if shown:
-            yield from hold(shown, shot.t_ms)
-        yield Step(shot.frame, simulator.see(shot.frame, shot.t_ms), new_frame=True)
-        shown = shot
+            yield from hold(shown, timed.t_ms)
+        yield Step(timed.frame, simulator.see(timed.frame, timed.t_ms), new_frame=True)
+        shown = timed
     assert shown, "a source gives a frame or raises"
     if shown.t_ms == 0:  # one frame: a picture, in whatever kind of file
         end_ms = limit_ms or _picture_ms(shown.frame, simulator.options)

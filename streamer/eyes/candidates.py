@@ -17,7 +17,8 @@ _AROUND = ((8, 0, 1.2), (20, 0, 4.0), (4, 1, 1.2))
 COUNT = FROM_MAP + sum(count for count, _, _ in _AROUND)
 
 _COUNTS, _CENTRES, _RADII_DEG = map(np.array, zip(*_AROUND, strict=True))
-_CENTRE_OF, _RADIUS_DEG_OF = np.repeat(_CENTRES, _COUNTS), np.repeat(_RADII_DEG, _COUNTS).astype(np.float32)
+_CENTRE_OF = np.repeat(_CENTRES, _COUNTS)
+_RADIUS_DEG_OF = np.repeat(_RADII_DEG, _COUNTS).astype(np.float32)
 _SQUARED_RADII = (_RADII_DEG[:, None] ** 2).astype(np.float32)
 _PEAKS = (_COUNTS[:, None] / (np.pi * _SQUARED_RADII)).astype(np.float32)
 # Evenly spread points, shifted at random for each saccade: they cover the options better than independent draws.
@@ -42,8 +43,10 @@ def spread(shifts: Floats) -> Floats:
 def draw(history: History, view: View, draws: Floats) -> tuple[Floats, Floats]:
     """The x and y of (observers, COUNT) candidates, from (3, observers, COUNT) uniform numbers. Some miss the frame."""
     map_x, map_y = view.draw(draws[:, :, :FROM_MAP])
-    share, turn = draws[0, :, FROM_MAP:], draws[1, :, FROM_MAP:]
-    radius_deg, angle = _RADIUS_DEG_OF * np.sqrt(share / (1 - share)), 2 * np.pi * turn
+    share = draws[0, :, FROM_MAP:]
+    turn = draws[1, :, FROM_MAP:]
+    radius_deg = _RADIUS_DEG_OF * np.sqrt(share / (1 - share))
+    angle = 2 * np.pi * turn
     centres = _last_two(history).take(_CENTRE_OF, axis=1)
     x = centres[..., 0] + radius_deg * np.cos(angle) / view.size_deg[0]
     y = centres[..., 1] + radius_deg * np.sin(angle) / view.size_deg[1]
@@ -52,7 +55,8 @@ def draw(history: History, view: View, draws: Floats) -> tuple[Floats, Floats]:
 
 def correction(history: History, view: View, x: Floats, y: Floats, features: Features) -> Floats:
     """What to add to each candidate's score: less the log of the density that it was drawn from; -inf off the frame."""
-    centres, (width_deg, height_deg) = _last_two(history)[:, _CENTRES], view.size_deg
+    centres = _last_two(history)[:, _CENTRES]
+    width_deg, height_deg = view.size_deg
     squared = ((x[:, None] - centres[..., :1]) * width_deg) ** 2 + ((y[:, None] - centres[..., 1:]) * height_deg) ** 2
     density = (_PEAKS / (1 + squared / _SQUARED_RADII) ** 2).sum(axis=1)
     density += features.salience * (FROM_MAP / (width_deg * height_deg))

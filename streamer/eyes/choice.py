@@ -49,7 +49,8 @@ class Chooser:
         """The chance that one observer looks next at each cell of the map: what `target` draws from."""
         rows, columns = view.map.density.shape
         row, column = np.indices((rows, columns), np.float32).reshape(2, 1, -1)
-        x, y = (column + 0.5) / columns, (row + 0.5) / rows
+        x = (column + 0.5) / columns
+        y = (row + 0.5) / rows
         features = view.at(x, y)
         scores = self._score(history, view, x, y, features)[0]
         chances = np.exp(scores - scores.max(), dtype=np.float64)

@@ -31,9 +31,8 @@ from streamer.options import Options
 
 _LONGEST_EXTRAPOLATION_MS = 250.0
 _SHORTEST_FIXATION_MS = 30.0
-_LONGEST_REMEMBERED_MS = (
-    1000.0  # an ordered fixation may be far longer than any that the next one's duration was fitted on
-)
+# An ordered fixation may be far longer than any that the next one's duration was fitted on.
+_LONGEST_REMEMBERED_MS = 1000.0
 
 _OBSERVER = np.dtype(
     [
@@ -238,7 +237,8 @@ class Crowd:
 
     def _launch(self, observer: Ints, view: View, longest_ms: float = math.inf) -> tuple[Landings, Moves]:
         state = self._state[observer]
-        launch_ms, plan = state["launch_ms"], state["next"]
+        launch_ms = state["launch_ms"]
+        plan = state["next"]
         if view.ban:
             plan["place"] = view.ban.avoided(plan["place"])
         origin = aim_at(self.moves[observer], launch_ms, self.extrapolation)
@@ -268,7 +268,9 @@ class Crowd:
 
     def _track(self, view: View, t_ms: float, elapsed_ms: float) -> None:
         """Keeps targets on what they are part of and remembered places fixed in the scene, and sets the pursuit."""
-        state, moves, remembered = self._state, self.moves, self._history.places
+        state = self._state
+        moves = self.moves
+        remembered = self._history.places
         camera = view.map.camera
         before = np.concatenate([remembered[:, 0], state["next"]["place"]])
         after = pursuit.followed(before, view, elapsed_ms)

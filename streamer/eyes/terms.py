@@ -108,20 +108,24 @@ def target_terms(
     places = history.places[:, :_REMEMBERED] * view.size_deg
     from_x, from_y = np.ascontiguousarray(places.T)[..., None]
     # (remembered places, observers, alternatives)
-    dx, dy = x * view.size_deg[0] - from_x, y * view.size_deg[1] - from_y
+    dx = x * view.size_deg[0] - from_x
+    dy = y * view.size_deg[1] - from_y
     angle = np.arctan2(-dy[0], dx[0])
     squared = np.add(np.square(dx, out=dx), np.square(dy, out=dy), out=dx)
     squared[2], squared[3] = np.fmin(squared[2], squared[3]), np.fmin.reduce(squared[4:])
     amplitude, to_last, to_recent, to_older = distance_bin(squared[:4])
-    octave, sector = _OCTAVE_OF.take(amplitude), ring_bin(angle, SECTOR)
-    log_amplitude, log_salience = 0.5 * np.log(squared[0] + 0.1), np.log(features.salience)
+    octave = _OCTAVE_OF.take(amplitude)
+    sector = ring_bin(angle, SECTOR)
+    log_amplitude = 0.5 * np.log(squared[0] + 0.1)
+    log_salience = np.log(features.salience)
 
     last_octave, last_angle, had_saccade = _step(places[:, :1] - places[:, 1:2])
     turn = ring_bin(angle - last_angle, DIRECTION)
     rough_turn = _TURN_OF.take(turn)
     span, timed = _span(history)
     here = view.at(history.places[:, :1, 0], history.places[:, :1, 1])
-    stage, observer = stage_of(history.count[:, None]), history.observer[:, None]
+    stage = stage_of(history.count[:, None])
+    observer = history.observer[:, None]
     screen = np.float32(min(max(np.log(view.size_deg[0] / usual_deg), -1), 0.7))
     rest_x, rest_y = view.at_rest(x, y)
     origin = history.places[:, :1]
@@ -161,7 +165,8 @@ def duration_terms(history: History, view: View) -> dict[str, Term]:
     octave, angle, had_saccade = _step((history.places[:, :2] - history.places[:, 1:3]) * view.size_deg)
     turn = _TURN_OF[ring_bin(angle[:, :1] - angle[:, 1:], DIRECTION)]
     span, timed = _span(history, earlier=1)
-    features, chosen = view.at(history.places[:, :1, 0], history.places[:, :1, 1]), had_saccade[:, :1]
+    features = view.at(history.places[:, :1, 0], history.places[:, :1, 1])
+    chosen = had_saccade[:, :1]
     return {
         "duration": Term((_DURATIONS,)),
         "duration_by_stage": Term((stage_of(history.count[:, None]), _DURATIONS)),
@@ -190,7 +195,8 @@ def ring_bin(angle: Floats, axis: Axis) -> Ints:
 
 def _step(step_deg: Floats) -> tuple[Ints, Floats, Floats]:
     """Earlier saccades' octave and angle, and 1 where there was one."""
-    dx, dy = step_deg[..., 0], step_deg[..., 1]
+    dx = step_deg[..., 0]
+    dy = step_deg[..., 1]
     squared = dx * dx + dy * dy
     known = np.isfinite(squared)
     return _OCTAVE_OF[distance_bin(squared)], np.where(known, np.arctan2(-dy, dx), 0), known.astype(np.float32)

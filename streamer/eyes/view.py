@@ -12,7 +12,8 @@ from streamer.saliency.centre import as_seen_at_rest
 from streamer.saliency.region_map import Ban
 from streamer.saliency.saliency_map import ATTRIBUTES, SaliencyMap
 
-_FACE, _TEXT = ATTRIBUTES.index("face"), ATTRIBUTES.index("text")
+_FACE = ATTRIBUTES.index("face")
+_TEXT = ATTRIBUTES.index("text")
 _LEAST_SALIENCE = 1e-9
 
 

@@ -9,7 +9,7 @@ from streamer.arrays import Pixels
 from streamer.errors import InputError
 from streamer.frames.image_files import THUMBNAIL_AREA_PX, FilePicture
 from streamer.frames.limits import MAX_IMAGE_BYTES, MAX_PIXELS, check_size
-from streamer.frames.pixels import kept_picture
+from streamer.frames.pixels import stored_picture
 from streamer.frames.raw import RAW_ENCODINGS, raw_picture
 from streamer.frames.scaling import Size, size_of
 
@@ -76,7 +76,7 @@ class Frame:
         check_size(*size_of(array))
         # OpenCV would copy the usual view `rgb[..., ::-1]` byte by byte, in ten times as long.
         flipped = array.shape[2:] == (3,) and array.strides[2] < 0
-        return cls(size_of(array), kept_picture(array[..., ::-1] if flipped else array, rgb=flipped))
+        return cls(size_of(array), stored_picture(array[..., ::-1] if flipped else array, rgb=flipped))
 
     @property
     def file(self) -> bytes | None:

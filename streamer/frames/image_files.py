@@ -17,7 +17,7 @@ from streamer.errors import InputError
 from streamer.frames import jpeg
 from streamer.frames.display_orientation import AS_STORED, Orientation
 from streamer.frames.limits import MAX_JPEG_SCANS, MAX_PIXELS, check_length, check_size
-from streamer.frames.pixels import ArrayPicture, converted, kept_size
+from streamer.frames.pixels import ArrayPicture, converted, stored_size
 from streamer.frames.scaling import Size, size_of
 
 THUMBNAIL_AREA_PX = 160 * 90  # what is read of every frame
@@ -41,11 +41,11 @@ class FilePicture:
         self._orientation = AS_STORED
         self._quick_jpeg = True
         with _refusing():
-            self._stored_size = jpeg.plain_size(data) or self._read_header()
-            check_size(*self._stored_size, max_pixels)
+            self._encoded_size = jpeg.plain_size(data) or self._read_header()
+            check_size(*self._encoded_size, max_pixels)
             pixels = self._decode_small()
         self._small = self._orientation.upright(pixels)
-        self.size = self._orientation.turned(self._stored_size)
+        self.size = self._orientation.turned(self._encoded_size)
 
     def grey(self, size: Size) -> Pixels:
         return self._sharp_enough(size, grey=True).grey(size)
@@ -71,7 +71,7 @@ class FilePicture:
     def _decode_small(self) -> Pixels:
         """Even the smallest decoding reads all of a file's data, and so finds any damage."""
         if self._quick_jpeg:
-            width, height = self._stored_size
+            width, height = self._encoded_size
             scale = math.sqrt(THUMBNAIL_AREA_PX / (width * height))
             try:
                 return self._decode((math.ceil(width * scale), math.ceil(height * scale)), grey=True)
@@ -79,12 +79,12 @@ class FilePicture:
                 if not jpeg.is_whole(self._mended):
                     raise
                 self._quick_jpeg = False
-        return self._decode(kept_size(self._stored_size), grey=False)
+        return self._decode(stored_size(self._encoded_size), grey=False)
 
     def _decode(self, size: Size, *, grey: bool) -> Pixels:
         """As stored, at no less than about `size`."""
         if self._quick_jpeg:
-            return jpeg.decode(self._mended, self._stored_size, size, grey=grey)
+            return jpeg.decode(self._mended, self._encoded_size, size, grey=grey)
         image = _open(io.BytesIO(self._mended))
         image.draft(None, size)
         room = min(image.width / size[0], image.height / size[1]) / jpeg.SHARP_ENOUGH

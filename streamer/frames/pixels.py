@@ -57,7 +57,7 @@ def full_range(luma: Pixels) -> Pixels:
     return cast(Pixels, cv2.LUT(luma, _FULL_RANGE))
 
 
-def kept_size(size: Size) -> Size:
+def stored_size(size: Size) -> Size:
     """The size at which a picture is held: a small one is read quickly, and takes little memory."""
     width, height = size
     while width * height >= 4 * KEPT_AREA_PX:
@@ -72,9 +72,9 @@ def scaled_copy(given: NDArray[Any], size: Size) -> NDArray[Any]:
     return given.copy() if size_of(given) == size else scaled(given, size)
 
 
-def kept_picture(given: NDArray[Any], *, rgb: bool) -> ArrayPicture:
+def stored_picture(given: NDArray[Any], *, rgb: bool) -> ArrayPicture:
     """From 1, 3 or 4 channels of 8 or 16 bits. It shares no memory with `given`, and ignores alpha."""
-    pixels = scaled_copy(given, kept_size(size_of(given)))
+    pixels = scaled_copy(given, stored_size(size_of(given)))
     if pixels.dtype != np.uint8:
         pixels = (pixels >> 8).astype(np.uint8)
     channels = pixels.shape[2:]

@@ -6,7 +6,7 @@ import numpy as np
 from streamer.arrays import Pixels
 from streamer.errors import InputError
 from streamer.frames.limits import check_length, check_size
-from streamer.frames.pixels import ArrayPicture, YuvPicture, kept_picture, kept_size, scaled_copy
+from streamer.frames.pixels import ArrayPicture, YuvPicture, scaled_copy, stored_picture, stored_size
 from streamer.frames.scaling import Size, scaled
 
 BYTES_A_PIXEL = {"bgr8": 3, "rgb8": 3, "mono8": 1, "bgra8": 4, "rgba8": 4, "yuyv": 2, "uyvy": 2, "nv12": 1}
@@ -35,7 +35,7 @@ def raw_picture(data: bytes, encoding: str, width: int, height: int, step: int |
         raise InputError("bad_image", f"{expected}, but {len(data):,} came{advice}")
 
     rows = np.frombuffer(data, np.uint8).reshape(row_count, step)[:, :row_bytes]
-    size = kept_size((width, height))
+    size = stored_size((width, height))
     if encoding == "nv12":
         return YuvPicture(scaled_copy(rows[:height], size), _thinned(rows[height:], size))
     if encoding in ("yuyv", "uyvy"):
@@ -44,7 +44,7 @@ def raw_picture(data: bytes, encoding: str, width: int, height: int, step: int |
         luma = np.asarray(cv2.extractChannel(byte_pairs, luma_at), np.uint8)
         chroma = np.asarray(cv2.extractChannel(byte_pairs[:: height // size[1]], 1 - luma_at), np.uint8)
         return YuvPicture(scaled(luma, size), _thinned(chroma, size))
-    return kept_picture(rows.reshape(height, width, -1), rgb=encoding.startswith("rgb"))
+    return stored_picture(rows.reshape(height, width, -1), rgb=encoding.startswith("rgb"))
 
 
 def _thinned(chroma_rows: Pixels, size: Size) -> Pixels:

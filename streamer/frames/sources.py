@@ -115,7 +115,7 @@ class _NewestFrames(Source):
         self._has_given = False  # until then, each new frame is the one at time 0
         self._never_came_up = False
         self._stopped = False
-        self._source = LiveSource(location, self._keep, self._note)
+        self._source = LiveSource(location, self._keep, self._set_state)
         self._source.start(connection)
 
     def stop(self) -> None:
@@ -132,7 +132,7 @@ class _NewestFrames(Source):
             self._newest = TimedFrame((now_s - self._first_s) * 1000, frame)
             self._changed.notify()
 
-    def _note(self, state: SourceState) -> None:
+    def _set_state(self, state: SourceState) -> None:
         if self._on_state:
             self._on_state(state)
         elif not state.up and self._first_s is None:

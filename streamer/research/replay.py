@@ -20,16 +20,16 @@ from streamer.robot.posture import Posture
 from streamer.saliency.model import Saliency
 from streamer.saliency.saliency_map import SaliencyMap
 from streamer.simulator import Simulator
-from streamer.viewing import Shown, Viewing
+from streamer.viewing import Presentation, Viewing
 
 
-def shots(stimulus: Stimulus) -> Iterator[SourceFrame]:
+def stimulus_frames(stimulus: Stimulus) -> Iterator[SourceFrame]:
     """The one picture, or each frame of a clip at its time in the recordings."""
     if stimulus.path is None:
         raise InputError("bad_data", f"the stimulus {stimulus.name} has no file to show")
     with open_source(stimulus.path) as source:
-        for count, shot in enumerate(source):
-            yield SourceFrame(1000 * count / stimulus.fps if stimulus.fps else 0.0, shot.image)
+        for count, frame in enumerate(source):
+            yield SourceFrame(1000 * count / stimulus.fps if stimulus.fps else 0.0, frame.image)
 
 
 def options_for(stimulus: Stimulus, options: Options, tags: Container[str] = ()) -> Options:
@@ -42,7 +42,7 @@ def options_for(stimulus: Stimulus, options: Options, tags: Container[str] = ())
 def play(stimulus: Stimulus, options: Options, models: Models) -> Iterator[Gaze]:
     """A gaze for each frame of a clip. A picture gives two: as it appears, and at the end of the viewing time."""
     simulator = Simulator(options_for(stimulus, options, models.tags), models=models)
-    for t_ms, image in shots(stimulus):
+    for t_ms, image in stimulus_frames(stimulus):
         yield simulator.see(image, t_ms)
     if not stimulus.fps:
         yield simulator.advance(stimulus.duration_ms)
@@ -50,7 +50,7 @@ def play(stimulus: Stimulus, options: Options, models: Models) -> Iterator[Gaze]
 
 def timed_maps(stimulus: Stimulus, saliency: Saliency, options: Options) -> Iterator[tuple[float, SaliencyMap]]:
     """The saliency half of `play`, with each frame's time."""
-    return ((t_ms, saliency.see(Frame.of(image), t_ms, options)) for t_ms, image in shots(stimulus))
+    return ((t_ms, saliency.see(Frame.of(image), t_ms, options)) for t_ms, image in stimulus_frames(stimulus))
 
 
 def play_maps(
@@ -63,10 +63,10 @@ def play_maps(
     """The eyes' half of `play`: all that they do until `end_ms` on given maps, the first of which comes at time 0."""
     info = FrameInfo(0, None, (stimulus.width, stimulus.height))
     posture = Posture.ahead(Lens.of(options, info.size))
-    viewing = Viewing(0, Shown(None, info, posture, footage[0][1], category, options), 0)
+    viewing = Viewing(0, Presentation(None, info, posture, footage[0][1], category, options), 0)
     for t_ms, saliency_map in footage[1:]:
         trace = viewing.run_to(t_ms)
-        viewing.see(Shown(None, info, posture, saliency_map, category, options))
+        viewing.see(Presentation(None, info, posture, saliency_map, category, options))
         yield viewing.report(0, t_ms, trace)
     yield viewing.report(0, end_ms, viewing.run_to(end_ms))
 

@@ -21,7 +21,8 @@ CONTENT_CHANNELS = ("photograph_gaze", "webpage_gaze", "carried_gaze", "face")
 MAP_CELL_PX = 4
 FLOOR = 0.003  # of the mean density: no place is ruled out
 # On held-out pictures the first costs next to nothing, and the second gains.
-PHOTOGRAPH_HALF_CONTRAST, WEBPAGE_HALF_CONTRAST = 0.02, 0.05
+PHOTOGRAPH_HALF_CONTRAST = 0.02
+WEBPAGE_HALF_CONTRAST = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ def network_content(network: Network, frame: Frame, width_deg: float, area_px: i
     photograph *= visibility(contrast, PHOTOGRAPH_HALF_CONTRAST)
     webpage *= visibility(contrast, WEBPAGE_HALF_CONTRAST)
     face = resized(output.attributes[..., ATTRIBUTES.index("face")], size)
-    if scatter := extra_scatter(width_deg):
+    scatter = extra_scatter(width_deg)
+    if scatter:
         photograph, webpage, face = (blurred(plane, scatter * size[0]) for plane in (photograph, webpage, face))
     return _content({"photograph_gaze": _density(photograph), "webpage_gaze": _density(webpage), "face": face}, output)
 

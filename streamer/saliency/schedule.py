@@ -9,9 +9,11 @@ LAG_MS = 195  # long enough for a pass to end in the background while a file pla
 STILL_PERIOD_MS = 2000  # for a picture in which nothing moves, though noise or light changes it
 REST_MS = 1000  # a picture without motion for this long is a still
 # A turning camera brings in what the network has not seen. Below these shares seen, it runs early, or at once.
-EARLY_IN_VIEW, LEAST_IN_VIEW = 0.8, 0.4
+EARLY_IN_VIEW = 0.8
+LEAST_IN_VIEW = 0.4
 # A live stream pauses between passes for so many times as long as the last took, waiting for a thread included.
-PAUSE_RATIO, URGENT_PAUSE_RATIO = 9, 2
+PAUSE_RATIO = 9
+URGENT_PAUSE_RATIO = 2
 LONGEST_PAUSE_MS = 2000
 
 

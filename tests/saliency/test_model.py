@@ -14,7 +14,7 @@ from streamer.frames.frame import Frame
 from streamer.frames.sources import SCENE_CLIP, open_source
 from streamer.options import Options
 from streamer.research import recordings
-from streamer.research.replay import shots
+from streamer.research.replay import stimulus_frames
 from streamer.saliency.content_models import CONTENT_CHANNELS
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets
@@ -205,7 +205,7 @@ def test_the_speaking_face_gets_most_gaze(data_dir, presets):
     stimulus = next(one for one in recordings.load(data_dir / "find", "train") if one.name == "find_025")
     faces = pd.read_csv(data_dir / "find" / "faces.csv.gz").query("stimulus == @stimulus.name").set_index("frame")
     saliency, options, hits = Saliency(presets), Options(category="conversation"), []
-    for k, (t_ms, image) in enumerate(shots(stimulus)):
+    for k, (t_ms, image) in enumerate(stimulus_frames(stimulus)):
         density = saliency.see(Frame.of(image), t_ms, options).density
         if k % 25 == 24 and faces.loc[k].speaking.sum() == 1:
             shares = [

@@ -18,7 +18,7 @@ from streamer.frames.scaling import scaled
 from streamer.research import recordings
 from streamer.research.drawn.degradation import degraded
 from streamer.research.recordings import Stimulus
-from streamer.research.replay import shots
+from streamer.research.replay import stimulus_frames
 from streamer.saliency.classifier import SHIPPED, Classifier
 from streamer.saliency.network import STILL_AREA_PX, VIDEO_AREA_PX, Network
 from streamer.saliency.saliency_map import ATTRIBUTES
@@ -112,7 +112,7 @@ def cross_validate(examples: Sequence[Embedded]) -> pd.DataFrame:
 
 def _pictures(stimulus: Stimulus) -> Iterator[Pixels]:
     due_ms = 0.0
-    for t_ms, image in shots(stimulus):
+    for t_ms, image in stimulus_frames(stimulus):
         if t_ms >= due_ms:
             due_ms += stimulus.duration_ms / FRAMES_A_CLIP
             yield Frame.of(image).bgr((stimulus.width, stimulus.height))

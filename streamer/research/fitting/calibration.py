@@ -34,7 +34,7 @@ from streamer.eyes.terms import (
 )
 from streamer.gaze import Gaze
 from streamer.options import Options
-from streamer.research.fitting.moments import MapSource
+from streamer.research.fitting.recorded_paths import MapSource
 from streamer.research.recordings import Stimulus
 from streamer.research.replay import as_recorded, options_for, play_maps, timed_maps
 from streamer.research.saccades import with_opening
@@ -44,13 +44,16 @@ from streamer.research.scoring.video import inter_observer_nss
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets
 
-MIN_PICTURES, MAX_PICTURES = 20, 300
-MIN_CLIPS, MAX_CLIPS = 3, 20
+MIN_PICTURES = 20
+MAX_PICTURES = 300
+MIN_CLIPS = 3
+MAX_CLIPS = 20
 LONGEST_MS = 30_000  # of each clip, since all its maps are held in memory
 TOGETHER_DEG = 2.0
 _LEAST_SYNCHRONY = 0.1  # keeps its logarithm finite
 _MIN_PAIRS = 10
-_ROUNDS, _FULL_ROUNDS = 10, 5
+_ROUNDS = 10
+_FULL_ROUNDS = 5
 _OBSERVERS = 30
 _POWER_STEP = 0.7
 _HABIT_STEP = 0.6  # the tables overlap, so a whole step would overshoot
@@ -129,7 +132,8 @@ def _opening_part(stimulus: Stimulus) -> Stimulus:
 
 def _agreement(stimuli: Sequence[Stimulus]) -> Floats:
     """For each stage: how often two observers' saccades land together on a picture."""
-    shares, counted = np.zeros(STAGE.size), np.zeros(STAGE.size)
+    shares = np.zeros(STAGE.size)
+    counted = np.zeros(STAGE.size)
     for stimulus in stimuli:
         saccades = _saccades(stimulus)
         for stage in np.unique(saccades.stage):
@@ -148,7 +152,8 @@ def _synchrony(clips: Sequence[Stimulus], runs: Sequence[Sequence[Gaze]]) -> Flo
 
     It takes the eyes and not their landing places, since pursuit moves them on from there.
     """
-    people, model = [], []
+    people = []
+    model = []
     for clip, gazes in zip(clips, runs, strict=True):
         pairs = [
             (map_metrics.points_of(clip, under_way)[:_OBSERVERS], gaze.eyes / (gaze.width, gaze.height))
@@ -163,8 +168,10 @@ def _synchrony(clips: Sequence[Stimulus], runs: Sequence[Sequence[Gaze]]) -> Flo
 def _habits(stimuli: Sequence[Stimulus]) -> dict[str, Floats]:
     """The shares of the bins of the tables that are kept as people's."""
     _, stage, duration_ms, places = map(np.concatenate, zip(*map(_saccades, stimuli), strict=True))
-    step, last = places[:, 0] - places[:, 1], places[:, 1] - places[:, 2]
-    amplitude, later = distance_bin(np.abs(step) ** 2), np.isfinite(last)
+    step = places[:, 0] - places[:, 1]
+    last = places[:, 1] - places[:, 2]
+    amplitude = distance_bin(np.abs(step) ** 2)
+    later = np.isfinite(last)
     by_stage = np.array([np.bincount(amplitude[stage == k], minlength=DISTANCE.size) for k in range(STAGE.size)])
     counts = {
         "amplitude_by_stage": by_stage + 500 * by_stage.sum(axis=0) / by_stage.sum(),
@@ -172,7 +179,8 @@ def _habits(stimuli: Sequence[Stimulus]) -> dict[str, Floats]:
         "return_to_last": np.bincount(distance_bin(np.abs(step + last)[later] ** 2), minlength=DISTANCE.size),
         "turn_by_last": np.bincount(ring_bin(np.angle(step * last.conj())[later], DIRECTION), minlength=DIRECTION.size),
     }
-    if len(known_ms := duration_ms[duration_ms > 0]):
+    known_ms = duration_ms[duration_ms > 0]
+    if len(known_ms):
         counts["duration"] = np.bincount(duration_bin(known_ms), minlength=DURATION.size)
     smooth = {name: gaussian_filter1d(count.astype(float), 1) for name, count in counts.items()}
     return {name: count / count.sum(axis=-1, keepdims=True) + 2e-3 for name, count in smooth.items()}
@@ -180,7 +188,8 @@ def _habits(stimuli: Sequence[Stimulus]) -> dict[str, Floats]:
 
 def _saccades(stimulus: Stimulus) -> _Saccades:
     table = with_opening(stimulus.fixations, stimulus)
-    place, count = (table.x - 1j * table.y).to_numpy() / stimulus.ppd, table.groupby("observer").cumcount().to_numpy()
+    place = (table.x - 1j * table.y).to_numpy() / stimulus.ppd
+    count = table.groupby("observer").cumcount().to_numpy()
     places = np.column_stack([np.where(count >= back, np.roll(place, back), np.nan) for back in range(3)])
     kept = (count > 0) & (table.after_gap == 0).to_numpy()
     observer = pd.factorize(table.observer)[0]

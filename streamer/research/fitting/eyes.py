@@ -14,7 +14,7 @@ from streamer.eyes.terms import DURATION, OCTAVE, SPAN, TABLES, TRAITS, Axis, Te
 from streamer.eyes.view import View
 from streamer.research.fitting.calibration import calibrated
 from streamer.research.fitting.logit import Choices, WeightTable
-from streamer.research.fitting.moments import MapSource, Moments, network_views, stand_in_views
+from streamer.research.fitting.recorded_paths import MapSource, RecordedPaths, network_views, stand_in_views
 from streamer.research.fitting.viewing_biases import fit_biases
 from streamer.research.recordings import Stimulus
 from streamer.research.saccades import saccades
@@ -64,7 +64,8 @@ def fit_category(sources: Sequence[Sequence[Stimulus]], base: Category, presets:
         {name: base.moving[name] + (still or base.still)[name] - base.still[name] for name in TABLES}, video=True
     )
 
-    own, counts = (moving if sources[0][0].fps else still) or {}, steps.observer.value_counts()
+    own = (moving if sources[0][0].fps else still) or {}
+    counts = steps.observer.value_counts()
     well_known = [numbers[0, str(name)] for name in counts.index[counts >= _MIN_SACCADES_A_TRAIT]]
     spread = [
         own[trait][well_known].std(ddof=1) if len(well_known) >= 5 and trait in own else usual
@@ -88,48 +89,52 @@ class _Evidence:
     """People's choices of places and of durations, each beside alternatives that they passed over."""
 
     def __init__(self, prior: Weights, base: Category, observers: int, pictured: bool) -> None:
-        self._base, self._pictured = base, pictured
+        self._base = base
+        self._pictured = pictured
         self._random = np.random.default_rng(0)
         tables = {name: WeightTable(axes, prior[name], *_firmness(axes)) for name, axes in TABLES.items()}
         tables |= {name: WeightTable((Axis(observers, "none"),), np.zeros(observers), 50, 0) for name in TRAITS}
         tables |= {
             name: WeightTable(axes, np.zeros([a.size for a in axes]), 0.01, 1) for name, axes in _MAP_TABLES.items()
         }
-        self.targets, self.durations = Choices(tables), Choices(tables)
+        self.targets = Choices(tables)
+        self.durations = Choices(tables)
 
     def read(self, source: Sequence[Stimulus], numbers: dict[str, int], presets: Presets, trained_on: bool) -> None:
         fixations = sum(len(stimulus.fixations) for stimulus in source)
         for stimulus in tqdm(source, "Reading", unit=" stimuli", leave=False, disable=None):
-            moments = Moments.of(stimulus, numbers, self._base.flight)
+            paths = RecordedPaths.of(stimulus, numbers, self._base.flight)
             if stimulus.path:
-                views = network_views(stimulus, moments, self._base.like, presets)
+                views = network_views(stimulus, paths, self._base.like, presets)
             else:
-                views = stand_in_views(stimulus, moments)
+                views = stand_in_views(stimulus, paths)
             for rows, view in views:
                 kept = self._random.random(len(rows)) < MAX_FIXATIONS_A_SOURCE / fixations
-                self._add(moments, rows[kept], view, MapSource.of(stimulus, trained_on))
+                self._add(paths, rows[kept], view, MapSource.of(stimulus, trained_on))
 
-    def _add(self, moments: Moments, rows: Ints, view: View, source: MapSource) -> None:
-        if len(reached := rows[moments.by_saccade[rows] == 1]):
-            self._add_targets(moments, reached, view, source)
-        if len(timed := rows[moments.whole[rows] == 1]):
-            history = replace(moments.after[timed], duration_ms=moments.before.duration_ms[timed])
+    def _add(self, paths: RecordedPaths, rows: Ints, view: View, source: MapSource) -> None:
+        reached = rows[paths.by_saccade[rows] == 1]
+        if len(reached):
+            self._add_targets(paths, reached, view, source)
+        timed = rows[paths.whole[rows] == 1]
+        if len(timed):
+            history = replace(paths.after[timed], duration_ms=paths.before.duration_ms[timed])
             found = terms.duration_terms(history, view)
             salience = found["duration_by_salience"]
             found["map_duration"] = _if(
                 source != MapSource.UNSEEN, Term((np.array(source), *salience.bins), salience.value)
             )
-            chosen = terms.duration_bin(moments.after.duration_ms[timed])
+            chosen = terms.duration_bin(paths.after.duration_ms[timed])
             self.durations.add(found, np.zeros((len(timed), DURATION.size)), chosen)
 
-    def _add_targets(self, moments: Moments, rows: Ints, view: View, source: MapSource) -> None:
+    def _add_targets(self, paths: RecordedPaths, rows: Ints, view: View, source: MapSource) -> None:
         """The chosen place comes first, among a random sample of candidates (McFadden 1978)."""
-        history = moments.before[rows]
+        history = paths.before[rows]
         sample = self._random.random((len(rows), candidates.COUNT)).argsort(axis=1)[:, :_ALTERNATIVES]
         drawn = candidates.draw(history, view, self._random.random((3, len(rows), candidates.COUNT)))
         x, y = (
             np.column_stack([chosen, np.take_along_axis(others, sample, axis=1)])
-            for chosen, others in zip(moments.after.places[rows, 0].T, drawn, strict=True)
+            for chosen, others in zip(paths.after.places[rows, 0].T, drawn, strict=True)
         )
         features = view.at(x, y)
         found = terms.target_terms(history, view, x, y, features, self._base.usual_width_deg)

@@ -42,9 +42,9 @@ def usable_rows(table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFr
     is_other_event = ~kind.str.fullmatch(_FIXATION)
     is_invalid = _invalid(rows, table, hints) & ~is_other_event
     other_kinds = ", ".join(name or "unnamed" for name in kind[is_other_event].unique()[:8])
-    _note(notes, is_other_event, f"of other events ({other_kinds})")
-    _note(notes, is_invalid, "that are not valid")
-    _note(notes, (rows.x.isna() | rows.y.isna()) & ~is_other_event & ~is_invalid, "with no place")
+    _note_left_out(notes, is_other_event, f"of other events ({other_kinds})")
+    _note_left_out(notes, is_invalid, "that are not valid")
+    _note_left_out(notes, (rows.x.isna() | rows.y.isna()) & ~is_other_event & ~is_invalid, "with no place")
     rows = rows.assign(lost=kind.str.fullmatch(_LOSS))
     rows.loc[is_other_event | is_invalid, ["x", "y"]] = float("nan")
     if rows[["x", "y"]].dropna().empty:
@@ -66,7 +66,7 @@ def _kinds(rows: pd.DataFrame, table: Spreadsheet, hints: Hints, notes: list[str
     return pd.Series("fixation", rows.index)
 
 
-def _note(notes: list[str], left_out: pd.Series, which: str) -> None:
+def _note_left_out(notes: list[str], left_out: pd.Series, which: str) -> None:
     if left_out.any():
         notes.append(f"Left out: {left_out.sum():,} rows {which}")
 
@@ -86,8 +86,8 @@ def _on_stimuli(table: Spreadsheet, hints: Hints, notes: list[str]) -> pd.DataFr
         or any(fnmatchcase(name.casefold(), pattern.casefold()) for pattern in hints.skip)
     ]
     is_skipped = rows.stimulus.isin(skipped)
-    _note(notes, is_between, "with no stimulus")
-    _note(notes, is_skipped, f"of {', '.join(skipped)}")
+    _note_left_out(notes, is_between, "with no stimulus")
+    _note_left_out(notes, is_skipped, f"of {', '.join(skipped)}")
     return rows[~is_between & ~is_skipped]
 
 
@@ -106,7 +106,7 @@ def _of_one_eye(rows: pd.DataFrame, table: Spreadsheet, asked: str | None, notes
     if kept not in eyes:
         raise table.error(f"it holds more than one eye; choose with --eye {' or --eye '.join(eyes[:4])}")
     is_other = has_several & (eye != kept)
-    _note(notes, is_other, "of the other eye")
+    _note_left_out(notes, is_other, "of the other eye")
     return rows[~is_other]
 
 

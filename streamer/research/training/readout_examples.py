@@ -93,7 +93,9 @@ def drawn_examples(data: Path, presets: Presets, clips: int = DRAWN_CLIPS) -> It
                 if frame.share:
                     gaze += frame.share * gaze_on(frame.centre_px, frame.radius_px, drawn_clips.SIZE, MAP_SIZE)
                 own_weight = weight * max(frame.share, UNEVENTFUL_WEIGHT)
-                yield ReadoutExample(DRAWN, str(number), str(random.choice(BUILT_IN)), own_weight, _channels(saliency), gaze)
+                yield ReadoutExample(
+                    DRAWN, str(number), str(random.choice(BUILT_IN)), own_weight, _channels(saliency), gaze
+                )
 
 
 def _channels(saliency: Saliency) -> Channels:

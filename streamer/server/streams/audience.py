@@ -31,7 +31,7 @@ class Listener:
         return kind != "slice" or self.form is None
 
 
-class Wishes(NamedTuple):
+class Subscriptions(NamedTuple):
     """What all of a stream's listeners want between them."""
 
     listeners: tuple[Listener, ...]
@@ -46,7 +46,8 @@ class Audience:
 
     def __init__(self) -> None:
         self._listeners: dict[str, list[Listener]] = {}
-        self._wishes: dict[str, Wishes] = {}  # of the streams that have had a frame, until a listener comes or goes
+        # Cached for the streams that have had a frame, until a listener comes or goes.
+        self._subscriptions: dict[str, Subscriptions] = {}
         self._playing: list[str] = []  # those streams, the newest last
 
     @property
@@ -60,13 +61,13 @@ class Audience:
 
     def add(self, name: str, listener: Listener) -> None:
         self._listeners.setdefault(name, []).append(listener)
-        self._wishes.clear()
+        self._subscriptions.clear()
 
     def remove(self, name: str, listener: Listener) -> None:
         self._listeners[name].remove(listener)
         if not self._listeners[name]:
             del self._listeners[name]
-        self._wishes.clear()
+        self._subscriptions.clear()
 
     def set_playing(self, name: str, playing: bool) -> None:
         """A stream plays from its first frame to its end."""
@@ -74,14 +75,14 @@ class Audience:
             self._playing.append(name)
         elif name in self._playing:
             self._playing.remove(name)
-        self._wishes.clear()
+        self._subscriptions.clear()
 
-    def wishes(self, name: str) -> Wishes:
-        if name in self._wishes:
-            return self._wishes[name]
+    def subscriptions(self, name: str) -> Subscriptions:
+        if name in self._subscriptions:
+            return self._subscriptions[name]
         keys = (name, EVERY, NEWEST) if name == self.newest else (name, EVERY)
         listeners = tuple(listener for key in keys for listener in self._listeners.get(key, ()))
-        wishes = Wishes(
+        subscriptions = Subscriptions(
             listeners,
             forms=frozenset(each.form for each in listeners if each.form),
             preview=any(each.preview for each in listeners),
@@ -89,12 +90,12 @@ class Audience:
             brakes=tuple(each.is_behind for each in listeners if each.is_behind),
         )
         if name in self._playing:
-            self._wishes[name] = wishes
-        return wishes
+            self._subscriptions[name] = subscriptions
+        return subscriptions
 
     def publish(self, message: Message) -> None:
         kind = message.type
-        for listener in self.wishes(message.stream).listeners:
+        for listener in self.subscriptions(message.stream).listeners:
             try:
                 if listener.wants(kind):
                     listener.deliver(message)

@@ -44,7 +44,8 @@ class Previews:
     def offer(self, shown: PreviewFrame | None) -> None:
         """Sends a picture of this frame when the next is due, unless a newer frame has come by then."""
         self._newest = shown
-        if shown and shown.frame is not self._sent and not self._busy and self._audience.wishes(self._name).preview:
+        is_new = shown is not None and shown.frame is not self._sent
+        if is_new and not self._busy and self._audience.subscriptions(self._name).preview:
             self._busy = True
             self._clock.call_at(self._next_s, self._begin)
 

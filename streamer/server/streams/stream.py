@@ -149,7 +149,7 @@ class Stream:
             self._in_turn = True
             self._loop.call_soon(self._pool().submit, self._prepare)  # once the last reply is on its way
         else:
-            self._set_timer(self.player.next_tick_s(steady=self._audience.wishes(self.name).tick))
+            self._set_timer(self.player.next_tick_s(steady=self._audience.subscriptions(self.name).tick))
 
     def _set_timer(self, due_s: float | None) -> None:
         if self._timer:
@@ -159,8 +159,8 @@ class Stream:
     def _queue_turn(self) -> None:
         if self._in_turn or self.closed:
             return
-        wishes = self._audience.wishes(self.name)
-        if not self.player.live and any(is_behind(self.name) for is_behind in wishes.brakes):
+        subscriptions = self._audience.subscriptions(self.name)
+        if not self.player.live and any(is_behind(self.name) for is_behind in subscriptions.brakes):
             self._set_timer(self._clock.now_s() + BRAKE_S)
             return
         self._set_timer(None)
@@ -168,7 +168,7 @@ class Stream:
         if self._has_newcomer:
             self._has_newcomer = False
             self.player.forget_told_map()
-        self._pool().submit(self._take_turn, wishes.forms)
+        self._pool().submit(self._take_turn, subscriptions.forms)
 
     def _pool(self) -> Executor:
         if self.player.has_huge_frame or self.player.mean_turn_s > SLOW_TURN_S:

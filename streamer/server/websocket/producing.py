@@ -59,7 +59,7 @@ class Producer:
     def _is_still_wanted(self) -> bool:
         """Whether others listen for the rest of what a client sent before it left properly."""
         has_work = self._connection.has_unread or self._stream.unanswered > 0
-        has_listeners = bool(self._hub.audience.wishes(self._stream.name).listeners)
+        has_listeners = bool(self._hub.audience.subscriptions(self._stream.name).listeners)
         return has_work and has_listeners and self._connection.said_goodbye
 
     def _end_rest(self) -> None:

@@ -37,7 +37,7 @@ class MapSource(IntEnum):
 
 
 @dataclass(frozen=True)
-class Moments:
+class RecordedPaths:
     """One row a fixation, from each observer's opening one on."""
 
     after: History  # as the fixation ends
@@ -70,10 +70,10 @@ class Moments:
         )
 
 
-def network_views(stimulus: Stimulus, moments: Moments, tag: str, presets: Presets) -> Iterator[tuple[Ints, View]]:
+def network_views(stimulus: Stimulus, paths: RecordedPaths, tag: str, presets: Presets) -> Iterator[tuple[Ints, View]]:
     """The rows whose fixation was chosen on each of the simulator's maps."""
     options = Options(category=tag, width_deg=stimulus.width_deg)
-    slots = np.maximum(moments.onset_ms - SACCADE_DELAY_MS, 0) // _VIEW_EVERY_MS * (stimulus.fps is not None)
+    slots = np.maximum(paths.onset_ms - SACCADE_DELAY_MS, 0) // _VIEW_EVERY_MS * (stimulus.fps is not None)
     done = -1
     for t_ms, saliency_map in timed_maps(stimulus, Saliency(presets), options):
         rows = np.flatnonzero((slots > done) & (slots <= t_ms // _VIEW_EVERY_MS))
@@ -81,14 +81,14 @@ def network_views(stimulus: Stimulus, moments: Moments, tag: str, presets: Prese
         yield rows, View(saliency_map, _size_deg(stimulus))
 
 
-def stand_in_views(stimulus: Stimulus, moments: Moments) -> Iterator[tuple[Ints, View]]:
+def stand_in_views(stimulus: Stimulus, paths: RecordedPaths) -> Iterator[tuple[Ints, View]]:
     """The rows of some observers, with a map made of the others' fixations at about that time."""
-    fold = np.unique(moments.after.observer, return_inverse=True)[1] % _STAND_IN_FOLDS
-    window = moments.onset_ms // _STAND_IN_WINDOW_MS * (stimulus.fps is not None)
+    fold = np.unique(paths.after.observer, return_inverse=True)[1] % _STAND_IN_FOLDS
+    window = paths.onset_ms // _STAND_IN_WINDOW_MS * (stimulus.fps is not None)
     for own_fold, own_window in sorted(set(zip(fold, window, strict=True))):
         rows = np.flatnonzero((fold == own_fold) & (window == own_window))
-        others = (fold != own_fold) & (window == own_window) & (moments.after.count > 0)
-        density = stand_in_map(stimulus, moments.after.places[others, 0])
+        others = (fold != own_fold) & (window == own_window) & (paths.after.count > 0)
+        density = stand_in_map(stimulus, paths.after.places[others, 0])
         yield rows, View(SaliencyMap(density, None, "natural", moving=stimulus.fps is not None), _size_deg(stimulus))
 
 
