@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -52,14 +53,11 @@ class Gaze:
     trace: Trace  # the eyes' path since the last call, to be sampled at any rate
     forecast: Forecast
 
-    @property
+    @cached_property
     def samples(self) -> Samples | None:
         """The path at the viewing's own `sample_hz`, if that is set."""
         sample_hz = self.trace.options.sample_hz
-        # Not `cached_property`, whose one lock on Python 3.11 would make every stream wait for a crowd's samples.
-        if sample_hz and "_samples" not in vars(self):
-            vars(self)["_samples"] = self.trace.sample(sample_hz)
-        return vars(self).get("_samples")
+        return self.trace.sample(sample_hz) if sample_hz else None
 
     def next_density(self, scanpath: ArrayLike, duration_ms: float = math.nan) -> Floats:
         """Where an average observer looks next in this frame: chances over the map's cells, summing to 1.

@@ -5,7 +5,7 @@ No recordings of scrolling stand behind this. Every constant but the usual scree
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 
 import cv2
 
@@ -24,8 +24,6 @@ PHONE_SHAPE = 2.0
 READING_MS = 4000.0  # between scrolls
 SCROLL_SHARE = 0.75  # of the window
 _READ_WIDTH_PX = 800  # more than the network needs
-
-Shape = TypeVar("Shape", Region, ClientObject)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,10 +115,10 @@ def _is_same_page(one: Frame, other: Frame) -> bool:
         return True
     first = one.grey((32, 128))
     second = other.grey((32, 128))
-    return cv2.norm(first, second) / math.sqrt(first.size) <= 0.5 * first.std() + 1
+    return cv2.norm(first, second) / math.sqrt(first.size) <= 0.5 * float(first.std()) + 1
 
 
-def _raised(shape: Shape, by_px: int) -> Shape:
+def _raised[Shape: (Region, ClientObject)](shape: Shape, by_px: int) -> Shape:
     if shape.box:
         left, top, right, bottom = shape.box
         return shape.model_copy(update={"box": (left, top - by_px, right, bottom - by_px)})

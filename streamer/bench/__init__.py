@@ -1,3 +1,3 @@
 """`gaze-streamer bench`: times the library and a real server on this machine, beside a plain JPEG decode."""
 
-Row = dict[str, str | float]  # one line of a table
+type Row = dict[str, str | float]  # one line of a table

@@ -9,7 +9,7 @@ from streamer.bench import Row
 from streamer.bench.footage import FPS, Footage, decoded
 from streamer.simulator import Simulator
 
-TimedCall = Callable[[Any, float], object]  # takes a frame and its time in ms
+type TimedCall = Callable[[Any, float], object]  # takes a frame and its time in ms
 
 
 def measure(footage: Footage, frames: int) -> Iterator[Row]:

@@ -22,7 +22,7 @@ STAGES = ("parse", "wait", "simulate", "pack")
 UHD = (3840, 2160)
 
 # Sends a frame message, and gives the reply.
-Trip = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
+type Trip = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 
 
 @dataclass(frozen=True)

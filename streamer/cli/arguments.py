@@ -36,7 +36,7 @@ def asked_options(pairs: list[str] | None, **flags: Any) -> dict[str, Any]:
     return asked | {name: value for name, value in flags.items() if value is not None}
 
 
-def options_and_models(config: Path | None, pairs: list[str] | None, **flags: Any) -> tuple["Options", "Models"]:
+def options_and_models(config: Path | None, pairs: list[str] | None, **flags: Any) -> tuple[Options, Models]:
     """The checked options and the models, for a command with no server. Raises `InputError` for a wrong one.
 
     `flags`, such as `seed=seed`, overrule the `--set` pairs, which overrule the config.

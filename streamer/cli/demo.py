@@ -24,7 +24,7 @@ def demo(
     from streamer.server.process import serve_until_stopped
     from streamer.server.settings import load_settings
 
-    def announce(server: "Server") -> None:
+    def announce(server: Server) -> None:
         typer.echo(f"The demo is at {server.page_url} (Ctrl-C stops it)")
         typer.echo(f"Its streams are at {server.url}/v1/streams/NAME")
         if browser and _has_desktop():

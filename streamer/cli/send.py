@@ -43,7 +43,7 @@ def send(
     from streamer.frames.locations import locate
     from streamer.frames.sources import open_source
 
-    def tell(state: "SourceState") -> None:
+    def tell(state: SourceState) -> None:
         news = "is up" if state.up else f"is down: {state.cause}. Trying again."
         typer.echo(f"{source_name} {news}", err=True)
 
@@ -56,7 +56,7 @@ def send(
         raise InputError(error.code, str(error)) from None
 
 
-async def _stream(stream: "Producer", source: "Source", seconds: float | None) -> None:
+async def _stream(stream: Producer, source: Source, seconds: float | None) -> None:
     try:
         async with asyncio.TaskGroup() as tasks, stream:
             typer.echo(f"Sending {source.name} as stream {stream.name}", err=True)
@@ -70,7 +70,7 @@ async def _stream(stream: "Producer", source: "Source", seconds: float | None) -
         typer.echo(f"{source.name}: damaged frames skipped: {source.bad_frames}", err=True)
 
 
-async def _print(stream: "Producer") -> None:
+async def _print(stream: Producer) -> None:
     async for gaze in stream:
         _print_fixations(gaze.fixations)
 
@@ -80,7 +80,7 @@ def _print_fixations(fixations: list[dict[str, Any]]) -> None:
         typer.echo("\n".join(map(json.dumps, fixations)))
 
 
-async def _play(stream: "Producer", source: "Source", seconds: float | None) -> None:
+async def _play(stream: Producer, source: Source, seconds: float | None) -> None:
     assert stream.options
     live_clock = stream.options["clock"] == "live"
     limit_ms = math.inf if seconds is None else 1000 * seconds
@@ -125,11 +125,11 @@ async def _play(stream: "Producer", source: "Source", seconds: float | None) -> 
         await _advance(stream, end_ms)
 
 
-async def _advance(stream: "Producer", t_ms: float) -> None:
+async def _advance(stream: Producer, t_ms: float) -> None:
     _print_fixations((await stream.advance(t_ms)).fixations)
 
 
-def _file_bytes(frame: "Frame") -> bytes:
+def _file_bytes(frame: Frame) -> bytes:
     import cv2
 
     if frame.file is not None:

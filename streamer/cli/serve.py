@@ -59,7 +59,7 @@ def _cameras(pairs: list[str]) -> dict[str, dict[str, str]]:
     return cameras
 
 
-def _announce(server: "Server") -> None:
+def _announce(server: Server) -> None:
     if server.token and not server.hub.settings.token:
         typer.echo(f"Other machines can reach this server, so it made a token. Open {server.page_url}")
     for name in server.hub.cameras:

@@ -88,7 +88,7 @@ def _box_region(flag: str) -> dict[str, object]:
     return {"label": label, "box": box.split(",")}
 
 
-def _read_regions(path: Path) -> tuple[tuple["Region", ...], dict[str, tuple["Region", ...]]]:
+def _read_regions(path: Path) -> tuple[tuple[Region, ...], dict[str, tuple[Region, ...]]]:
     """The regions of every input, and those of single files by their names."""
     from pydantic import TypeAdapter
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamer.arrays import Floats, Pixels
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 INK = (30, 24, 18)
 SUBPIXEL_BITS = 4
 

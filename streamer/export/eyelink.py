@@ -17,8 +17,8 @@ from streamer.options import Options
 DEFAULT_HZ = 500
 AREA_UNITS_PER_MM2 = 100  # an EyeLink's are arbitrary, and of about this size
 SAMPLE = np.dtype([("t_ms", "f8"), ("RIGHT", "f4", 2), ("LEFT", "f4", 2), ("pupil_area", "f4"), ("blink", "?")])
-TimedLine = tuple[float, str]
-Samples = NDArray[np.void]
+type TimedLine = tuple[float, str]
+type Samples = NDArray[np.void]
 
 
 class EyeLinkFile:

@@ -27,7 +27,7 @@ from streamer.regions import Region
 from streamer.simulator import Simulator
 
 # These hold one viewing each. They are made from a path and the trial.
-WRITERS: dict[str, Callable[[Path, "_Trial"], Writer]] = {
+WRITERS: dict[str, Callable[[Path, _Trial], Writer]] = {
     ".mp4": lambda path, trial: Overlay(path),
     ".png": lambda path, trial: Summary(path, trial.length_ms),
     ".asc": lambda path, trial: EyeLinkFile(path, trial.options, trial.stimulus),

@@ -53,7 +53,7 @@ class Writer(Protocol):
 
 def view(
     source: Source, simulator: Simulator, limit_ms: float | None = None, *, smooth: bool = False
-) -> Generator[Step, None, None]:
+) -> Generator[Step]:
     """A clip is viewed to its end or to `limit_ms`; a picture for `limit_ms`, or `PICTURE_MS`, or to a tall page's end.
 
     With `smooth`, steps come at a video's rate even while a frame is held. The gaze is the same either way.

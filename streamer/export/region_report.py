@@ -69,7 +69,7 @@ def describe(rows: Sequence[Row]) -> str:
         names = ["".join(filter(str.isprintable, row[name])) for name in ("stimulus", "region")]
         lines.append(names + [estimate(row, name, spec) for name, spec in specs.items()])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)
 
 
 def _share(is_true: np.ndarray) -> tuple[float, float, float]:

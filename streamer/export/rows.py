@@ -13,7 +13,7 @@ from streamer.arrays import Floats
 from streamer.export.playback import Step
 from streamer.eyes.samples import KINDS
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 _FORMULA = r'(?=[ "]*[-=+@\t\r])'  # a spreadsheet would run a cell that starts so, unless a ' comes first
 _DECIMALS = {"x": 2, "y": 2, "ray_x": 6, "ray_y": 6, "ray_z": 6}
 _USUAL_DECIMALS = 3  # of milliseconds and degrees

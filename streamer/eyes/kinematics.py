@@ -25,7 +25,7 @@ MOVE = np.dtype(
         ("held_ms", float),  # how long the fixation before lasted
     ]
 )
-Moves = NDArray[np.void]
+type Moves = NDArray[np.void]
 
 
 @dataclass(frozen=True)

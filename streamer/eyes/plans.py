@@ -20,7 +20,7 @@ PLAN = np.dtype(
         ("reaction_ms", float),  # and takes this long to do so
     ]
 )
-Plans = NDArray[np.void]
+type Plans = NDArray[np.void]
 
 
 class Cause(IntEnum):

@@ -76,7 +76,7 @@ TABLES: dict[str, tuple[Axis, ...]] = {
     "duration_by_face": (SPAN,),
     "duration_by_text": (SPAN,),
 }
-Weights = dict[str, Floats]
+type Weights = dict[str, Floats]
 # Terms with one weight an observer, drawn once: the steady differences between people.
 TRAITS = ("reach", "focus", "patience")
 
@@ -94,7 +94,7 @@ _FAINT_SALIENCE = 0.05  # a fixated place counts as at least this salient
 
 
 def score(terms: dict[str, Term], weights: Weights) -> Floats:
-    total: Floats | float = 0
+    total: Floats | np.floating | float = 0
     for name, term in terms.items():
         weight = weights[name].take(term.flat_bins(weights[name].shape))
         total = total + (weight if term.value is None else weight * term.value)

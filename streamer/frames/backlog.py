@@ -2,9 +2,7 @@
 
 import math
 from collections import deque
-from typing import Generic, NamedTuple, TypeVar
-
-Packet = TypeVar("Packet")
+from typing import NamedTuple
 
 MAX_DELAY_S = 1.0  # when the decoder is further behind than this, it starts again at the next keyframe
 MAX_STEP_S = 5.0  # a longer step between timestamps is a break in them
@@ -13,13 +11,13 @@ REVIEW_S = 20.0  # longer than a segment, so that each review sees the buffer at
 MARGIN_S = 0.5
 
 
-class _Entry(NamedTuple, Generic[Packet]):
+class _Entry[Packet](NamedTuple):
     packet: Packet
     due_s: float
     is_keyframe: bool
 
 
-class Backlog(Generic[Packet]):
+class Backlog[Packet]:
     """A queue that drops what is late, but only so that what remains can still be decoded. It has no clock or lock."""
 
     def __init__(self) -> None:

@@ -20,7 +20,7 @@ SCREEN_FPS = 30
 WAYLAND_ADVICE = "Wayland hides the screen from programs; log in with X11, or share the screen from the demo page"
 
 
-def camera_frames(device: int | str, stopped: threading.Event) -> Generator[Frame, None, None]:
+def camera_frames(device: int | str, stopped: threading.Event) -> Generator[Frame]:
     """From a camera's number or its path under /dev, until `stopped` is set. Raises `InputError` if it gives none."""
     failure = InputError("bad_source", "it gives no picture; is it plugged in, allowed and not in use?")
     # OpenCV would print a warning for each of its backends, at every attempt.
@@ -39,7 +39,7 @@ def camera_frames(device: int | str, stopped: threading.Event) -> Generator[Fram
         camera.release()
 
 
-def screen_frames(number: int, stopped: threading.Event) -> Generator[Frame, None, None]:
+def screen_frames(number: int, stopped: threading.Event) -> Generator[Frame]:
     """From monitor `number`, counted from 1, or all of them for 0. Raises `InputError` if it cannot be captured."""
     on_wayland = "WAYLAND_DISPLAY" in os.environ or os.environ.get("XDG_SESSION_TYPE") == "wayland"
     try:

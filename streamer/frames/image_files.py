@@ -98,7 +98,7 @@ def is_picture(path: Path) -> bool:
             header = _open(file)
             if header.format not in JPEG_FORMATS:  # a Motion JPEG clip starts as a JPEG does
                 return not (header.format in ANIMATED_FORMATS and getattr(header, "is_animated", False))
-    except (OSError, InputError):
+    except OSError, InputError:
         pass  # whatever reads it will name the cause
     return path.suffix.lower() in PICTURE_SUFFIXES
 

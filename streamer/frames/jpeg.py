@@ -25,7 +25,7 @@ def plain_size(data: bytes) -> Size | None:
         return None
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return None
     return (width, height) if colours in ("YCbCr", "Gray") else None
 

@@ -107,7 +107,7 @@ class LiveSource:
     def _count_bad_frame(self) -> None:
         self.bad_frames += 1
 
-    def _frames(self) -> Generator[Frame, None, None]:
+    def _frames(self) -> Generator[Frame]:
         """One connection, or one pass through a clip."""
         kind, target, _ = self._location
         if kind == "camera":

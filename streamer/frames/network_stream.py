@@ -47,7 +47,7 @@ class NetworkStream:
             while (packet := self._next_packet(stopped)) is not None:
                 try:
                     frames = self._decode(packet)
-                except (av.FFmpegError, InputError):
+                except av.FFmpegError, InputError:
                     self._on_bad_frame()
                     continue
                 for frame in frames:
@@ -56,13 +56,13 @@ class NetworkStream:
         finally:
             self._finished.set()
 
-    def _decode(self, packet: "av.Packet[av.stream.Stream]") -> list[Frame]:
+    def _decode(self, packet: av.Packet[av.stream.Stream]) -> list[Frame]:
         stream = self._decoder.stream
         if stream.codec_context.name == "mjpeg":  # as a file it is decoded at reduced size, and checked for damage
             return [Frame.from_file(bytes(packet))]
         return [self._decoder.frame(decoded) for decoded in stream.decode(packet)]
 
-    def _next_packet(self, stopped: threading.Event) -> "av.Packet[av.stream.Stream] | None":
+    def _next_packet(self, stopped: threading.Event) -> av.Packet[av.stream.Stream] | None:
         patience_s = SEGMENT_WAIT_S if self._is_segmented else SILENCE_S
         with self._changed:
             while not stopped.is_set():

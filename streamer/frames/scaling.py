@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from streamer.arrays import Pixels
 
-Size = tuple[int, int]  # width, height
+type Size = tuple[int, int]  # width, height
 
 
 def size_of(picture: NDArray[Any]) -> Size:

@@ -14,7 +14,7 @@ from streamer.frames.scaling import Size, size_of
 from streamer.geometry.homography import Homography
 from streamer.geometry.planes import resized
 
-Displacement = Floats | None
+type Displacement = Floats | None
 _FAR = 4.0  # frames away: keeps finite what a large turn takes to the horizon
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from streamer.arrays import Floats
 from streamer.frames.scaling import Size
 
-Homography = Floats | None
+type Homography = Floats | None
 
 
 def compose(first: Homography, second: Homography) -> Homography:

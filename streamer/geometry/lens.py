@@ -29,7 +29,7 @@ class Lens:
     distortion: tuple[float, ...] = ()
 
     @staticmethod
-    def of(options: Options, size: Size) -> "Lens":
+    def of(options: Options, size: Size) -> Lens:
         """The stream's lens for frames of that size. Without one, a pinhole that spans `width_deg`."""
         fisheye = options.distortion_model == "equidistant"
         fov_deg = options.fov_deg or min(options.width_deg, _WIDEST_LENS_DEG)

@@ -64,4 +64,4 @@ def _likeness(one: Pixels, other: Pixels) -> float:
 def _outlines(grey: Pixels) -> Floats:
     size = grey.shape[1] // 5, grey.shape[0] // 5
     small = cv2.resize(grey.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-    return small - cv2.blur(small, (7, 7))
+    return np.subtract(small, cv2.blur(small, (7, 7)), dtype=np.float32)

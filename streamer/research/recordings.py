@@ -32,7 +32,7 @@ USUAL_FIXATION_MS = 300  # gives a viewing its length where the recording has no
 LEAST_MEDIAN_AMPLITUDE_DEG = 0.75  # people's is 2 to 5 degrees on pictures, pages and clips
 _FIXATION_FIELDS = ["observer", "index", "x", "y", "onset_ms", "duration_ms", "after_gap"]
 
-Facts = dict[str, Any]  # what is known of one stimulus, by the names in STIMULUS_COLUMNS
+type Facts = dict[str, Any]  # what is known of one stimulus, by the names in STIMULUS_COLUMNS
 
 
 @dataclass(frozen=True)

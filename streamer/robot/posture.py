@@ -108,5 +108,5 @@ class Posture:
             camera_deg=camera_deg,
             first_deg=first_deg,
             may_be_joint_angles=self.may_be_joint_angles and abs(camera_deg[0]) <= reach_deg,
-            has_turned=self.has_turned or np.abs(camera_deg - self.first_deg).max() > TURNED_DEG,
+            has_turned=self.has_turned or float(np.abs(camera_deg - self.first_deg).max()) > TURNED_DEG,
         )

@@ -36,7 +36,7 @@ class ActivityChannels:
         planes = cv2.transform(displaced(self.planes, motion.background), np.diag([1 - share for share in shares]))
         if motion.change is not None and motion.measure_flow:
             shares[_SPEED] = 0
-            planes += cv2.transform(motion.change, np.array(shares)[:, None])
+            planes = cv2.add(planes, cv2.transform(motion.change, np.array(shares)[:, None]))
         self.planes = cast(Floats, planes)
         self._interval_ms = max(elapsed_ms, 1)
         lively_ms = LIVELY_MS if motion.has_motion else CALM_MS

@@ -12,7 +12,7 @@ CENTRE_CHANNELS = ("off_centre_x", "off_centre_y", "rightward", "downward", "mid
 
 # How far a camera that can turn points from its body's straight ahead: right and down, in widths and heights of its
 # frame. None is a screen or a fixed camera, whose view is the frame itself.
-OffRest = tuple[float, float] | None
+type OffRest = tuple[float, float] | None
 # Both are chosen. A head that turns takes in this many frames across, and the pull is spread over those.
 FIELD_OF_REGARD = 2.0
 BEYOND_THE_VIEW = 0.2  # further out the pull grows only this slowly, so that a face to the side still wins

@@ -32,6 +32,8 @@ class ContentChannels:
     mixes that channel with `photograph_gaze`: on real clips the mixture predicts gaze better than either.
     """
 
+    _planes: Floats
+
     def __init__(self, content: Content, drift: Drift, t_ms: float, previous: Floats | None = None) -> None:
         """`previous` is what was in use until now, to ease from."""
         self.content = content

@@ -37,13 +37,14 @@ def pixel_channels(bgr: Pixels, size: Size) -> Floats:
     red_green = (red - green) * per_light
     blue_yellow = (blue - np.minimum(red, green)) * per_light
     lights = _pyramid(light)
-    edges = [[np.abs(cv2.filter2D(level, -1, gabor)) for level in lights] for gabor in _GABORS]
+    edges = [[_edge_strength(level, gabor) for level in lights] for gabor in _GABORS]
+    orientations = np.array([normalised(_contrast(levels, size)) for levels in edges])
     conspicuities = (
         _contrast(_pyramid(red_green), size) + _contrast(_pyramid(blue_yellow), size),
         _contrast(lights, size),
-        np.sum([normalised(_contrast(levels, size)) for levels in edges], 0),
+        orientations.sum(axis=0),
     )
-    return np.array([(plane - plane.min()) / max(np.ptp(plane), 1e-9) for plane in conspicuities], np.float32)
+    return np.array([(plane - plane.min()) / max(float(np.ptp(plane)), 1e-9) for plane in conspicuities], np.float32)
 
 
 def normalised(plane: Floats) -> Floats:
@@ -55,6 +56,10 @@ def normalised(plane: Floats) -> Floats:
     peaks = plane[(plane == cv2.dilate(plane, _NEIGHBOURS)) & (plane > MIN_PEAK)]
     mean_of_others = (float(peaks.sum()) - 1) / max(len(peaks) - 1, 1)
     return plane * (1 - mean_of_others) ** 2
+
+
+def _edge_strength(plane: Floats, gabor: cv2.typing.MatLike) -> Floats:
+    return np.abs(cv2.filter2D(plane, -1, gabor), dtype=np.float32)
 
 
 def _pyramid(plane: Floats) -> list[Floats]:

@@ -17,7 +17,7 @@ from streamer.saliency.schedule import Situation, next_pass
 
 STILL_WAIT_S = 0.3  # the longest that a live stream waits, and only for the map of a picture that stands alone
 
-Work = Callable[[int], Content]  # runs on the newest frame, at this area in pixels
+type Work = Callable[[int], Content]  # runs on the newest frame, at this area in pixels
 
 
 @dataclass

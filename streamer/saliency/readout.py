@@ -32,7 +32,7 @@ class Channels(NamedTuple):
     width_deg: float
 
 
-Readout = Callable[[Channels], Floats]  # gives a new array at the map's size that sums to 1
+type Readout = Callable[[Channels], Floats]  # gives a new array at the map's size that sums to 1
 
 
 def as_given(channels: Channels) -> Floats:

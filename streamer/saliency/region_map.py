@@ -16,7 +16,7 @@ from streamer.geometry.planes import grid_cell
 from streamer.regions import Region
 from streamer.saliency.steering import MAX_LOG_GAIN, SUBPIXEL_BITS
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 
 class Ban:

@@ -23,7 +23,7 @@ class Scene:
         self._moved_ms = -math.inf
         self._changed_ms = -math.inf
 
-    def follow_on(self, earlier: "Scene") -> None:
+    def follow_on(self, earlier: Scene) -> None:
         """After a cut in a video, this is a video from its first frame."""
         self._moved_ms = earlier._moved_ms
         self.activity.liveliness = earlier.activity.liveliness

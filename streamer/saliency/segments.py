@@ -1,5 +1,7 @@
 """Finds plain objects, which have none of the network's attributes, by their outlines alone."""
 
+from typing import cast
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +27,7 @@ def plain_segments(bgr: Pixels, taken: NDArray[np.bool_], most: int = PLAIN_OBJE
     """
     lab = blurred(cv2.cvtColor(bgr, cv2.COLOR_BGR2Lab), SMOOTHING_PX)
     steps = cv2.split(cv2.morphologyEx(lab, cv2.MORPH_GRADIENT, _NEIGHBOURS))
-    contrast = np.maximum.reduce(steps)
+    contrast = cast(Floats, np.maximum.reduce(steps))
     segments = _watershed(bgr, contrast)
     count = int(segments.max()) + 1
 

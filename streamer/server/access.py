@@ -13,7 +13,7 @@ def is_loopback(host: str) -> bool:
     """Whether every address that a server would listen on for `host` is this machine's own."""
     try:
         found = socket.getaddrinfo(host, None, flags=socket.AI_PASSIVE)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise InputError("bad_setting", f"host: {host!r} is neither an address nor a known name") from None
     return all(ipaddress.ip_address(address[0]).is_loopback for *_, address in found)
 

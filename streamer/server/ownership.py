@@ -25,7 +25,7 @@ QUESTIONS_AT_ONCE = 8
 
 log = logging.getLogger(__name__)
 
-Verdict = Callable[[bool], None]
+type Verdict = Callable[[bool], None]
 
 
 class Ownership:

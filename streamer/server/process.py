@@ -45,8 +45,7 @@ def run(main: Coroutine[Any, Any, None]) -> None:
         allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 <= allowed < OPEN_FILES:
             resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 <= most < OPEN_FILES else OPEN_FILES, most))
-    with asyncio.Runner(loop_factory=new_loop) as runner:
-        runner.run(main)
+    asyncio.run(main, loop_factory=new_loop)
 
 
 async def _serve(settings: Settings, on_ready: Callable[[Server], object]) -> None:

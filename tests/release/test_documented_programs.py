@@ -1,6 +1,7 @@
 """The Python programs in the docs of 0.1.0 still run. Only the server's address and the LSL name are replaced."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -34,10 +35,8 @@ def run(name, replaced=None, max_lines=None):
             raise Enough
 
     variables = {"print": keep_line}
-    try:
+    with suppress(Enough):
         exec(compile(source, name, "exec"), variables)
-    except* Enough:
-        pass
     return lines, variables
 
 

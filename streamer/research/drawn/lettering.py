@@ -25,7 +25,7 @@ LETTERS = list("eeeeeettttaaaaooooiiinnnssshhhrrrddllcumwfgypbvk")
 WHITE = (255, 255, 255)
 BLACK = (0, 0, 0)
 YELLOW = (0, 230, 255)
-Box = tuple[int, int, int, int]  # left, top, right, bottom
+type Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 
 @lru_cache(maxsize=512)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from streamer.arrays import Floats, Pixels
 from streamer.frames.scaling import Size
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 SUBPIXEL_BITS = 4
 
 

@@ -32,7 +32,7 @@ class MapSource(IntEnum):
     PEOPLE = 2  # other observers' fixations, where the stimulus is not at hand
 
     @classmethod
-    def of(cls, stimulus: Stimulus, trained_on: bool) -> "MapSource":
+    def of(cls, stimulus: Stimulus, trained_on: bool) -> MapSource:
         return cls.PEOPLE if stimulus.path is None else cls.SEEN if trained_on and not stimulus.held_out else cls.UNSEEN
 
 

@@ -129,7 +129,7 @@ def _moments(saccades: Saccades) -> Floats:
         np.log(wobble.spread),
         np.log(np.median(measures["sideways_wobble_deg"])),
     ]
-    return np.concatenate([figures, course / 2])
+    return np.concatenate([np.array(figures), course / 2])
 
 
 def _fit_bands(windows_deg: Floats) -> Floats:

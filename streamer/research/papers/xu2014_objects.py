@@ -61,7 +61,7 @@ def offsets_from_centres(stimulus: Stimulus, objects: Sequence[SceneObject]) -> 
 
 def centre_bias(offsets_deg: Floats) -> pd.DataFrame:
     ours = [offsets_deg.mean(0), offsets_deg.std(0), np.mean(np.abs(offsets_deg) <= 2, 0)]
-    sides = {"ours": ours, "paper": list(PAPER_CENTRE_BIAS.values())}
+    sides = {"ours": np.array(ours), "paper": np.array(list(PAPER_CENTRE_BIAS.values()))}
     return pd.concat(
         {side: pd.DataFrame(rows, list(PAPER_CENTRE_BIAS), ["x", "y"]) for side, rows in sides.items()}, axis=1
     )

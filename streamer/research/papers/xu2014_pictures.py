@@ -27,7 +27,7 @@ class OsiePicture:
     plain: dict[str, list[SceneObject]]  # and the segmenter's beside them, the clearest first
 
     @classmethod
-    def of(cls, stimulus: Stimulus, network: Network) -> "OsiePicture":
+    def of(cls, stimulus: Stimulus, network: Network) -> OsiePicture:
         bgr = small_picture(stimulus)
         output = network(bgr, VIDEO_AREA_PX)
         _, rows, columns = output.log_gaze.shape

@@ -22,7 +22,7 @@ _ORIGINS = {
 _PLACEMENTS = "--placement fill, fit, centre or LEFT,TOP,RIGHT,BOTTOM"
 ENOUGH_TO_JUDGE = 50  # fixations
 
-Size = tuple[float, float]
+type Size = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Scores a preset's maps on a data set, beside a centre prior and the other observers."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -22,10 +21,8 @@ MAX_ELSEWHERE = 5000
 PRIOR_BLUR = 0.06  # of the picture's width
 PRIOR_SHARE = 0.1  # of the other observers' map, which by itself would rule out most places
 
-Item = TypeVar("Item")
 
-
-def moments(stimulus: Stimulus, timed: Iterable[tuple[float, Item]]) -> Iterator[tuple[Item, pd.DataFrame]]:
+def moments[Item](stimulus: Stimulus, timed: Iterable[tuple[float, Item]]) -> Iterator[tuple[Item, pd.DataFrame]]:
     """Picks what is scored, with people's fixations on it: a picture's all at once, and a clip's as they go on."""
     people = stimulus.fixations
     due_ms = FIRST_MOMENT_MS

@@ -38,7 +38,7 @@ DRAWN_SIZES = ((640, 360), (640, 360), (560, 420))
 PHOTOGRAPHS_FOR_PAGES = 150
 FEATURE_STEP = FEATURE_LIMIT / 127
 
-Recipe = tuple[Callable[[Generator], Example], Size]  # what makes an example, and the size that it is seen at
+type Recipe = tuple[Callable[[Generator], Example], Size]  # what makes an example, and the size that it is seen at
 
 
 class Prepared(NamedTuple):
@@ -114,7 +114,7 @@ def _prepared(backbone: onnxruntime.InferenceSession, recipe: Recipe, seed: int)
         SOURCES.index(example.source),
         example.head,
         np.array(example.window, np.float32),
-        gaze / max(gaze.sum(), 1e-12),
+        gaze / max(float(gaze.sum()), 1e-12),
         np.rint(255 * np.array(masks)).astype(np.uint8),
         np.isin(range(MASKS), list(example.masks)),
     )

@@ -62,7 +62,7 @@ def _batches(examples: Sequence[Prepared], batch_size: int) -> Iterator[list[Pre
     random = np.random.default_rng(0)
     by_shape = defaultdict(list)
     while True:
-        for index in random.permutation(len(examples)):
+        for index in random.permutation(len(examples)).tolist():
             shape = examples[index].bgr.shape
             by_shape[shape].append(examples[index])
             if len(by_shape[shape]) == batch_size:

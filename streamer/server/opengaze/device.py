@@ -55,7 +55,7 @@ class Device:
             if command.verb == "SET":
                 await self._set(command.id, command.fields)
             found = self._get(command.id)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             found = None
         else:
             # Clients wait for an ACK even to what means nothing here, such as a trigger for other hardware.

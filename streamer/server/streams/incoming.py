@@ -3,7 +3,7 @@
 import binascii
 from collections.abc import Sized
 from contextlib import suppress
-from typing import Annotated, Any, Literal, Self, TypeVar, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 import msgpack
 import msgspec
@@ -33,7 +33,6 @@ def _check_bytes(value: Any) -> bytes | memoryview:
 Bytes = Annotated[bytes | memoryview, PlainValidator(_check_bytes)]
 Id = Annotated[StrictInt, Field(ge=MIN_ID, le=MAX_ID)]
 Time = Annotated[float, Field(strict=True)]
-Container = TypeVar("Container", bound=Sized)
 
 
 class FrameRequest(Strict):
@@ -182,7 +181,7 @@ def unpack_msgpack(data: bytes, advice: str) -> dict[Any, Any]:
 def _unpack_counting(data: bytes, advice: str) -> dict[Any, Any]:
     values = 0
 
-    def counted(container: Container) -> Container:
+    def counted[Container: Sized](container: Container) -> Container:
         nonlocal values
         values += len(container) + 1
         if values > MAX_VALUES:
@@ -195,6 +194,6 @@ def _unpack_counting(data: bytes, advice: str) -> dict[Any, Any]:
         )
     except InputError:
         raise
-    except (ValueError, TypeError, msgpack.UnpackException):
+    except ValueError, TypeError, msgpack.UnpackException:
         raise InputError("bad_message", f"not one msgpack map of ordinary size; {advice}") from None
     return _as_map(fields)

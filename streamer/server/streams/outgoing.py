@@ -106,7 +106,7 @@ class Message:
         return fields
 
 
-Deliver = Callable[[Message], None]  # called on the event loop, so it must not block
+type Deliver = Callable[[Message], None]  # called on the event loop, so it must not block
 
 
 def error_message(error: InputError, id: int | None = None, stream: str = "") -> Message:

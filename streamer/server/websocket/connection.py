@@ -44,8 +44,8 @@ class Connection(asyncio.Protocol):
 
     def __init__(
         self,
-        on_request: Callable[["Connection", Request], None],
-        connections: set["Connection"],
+        on_request: Callable[[Connection, Request], None],
+        connections: set[Connection],
         limits: Limits,
         budget: ReadBudget,
     ) -> None:
