@@ -37,12 +37,14 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _check_replaceable(target: Path, path: Path) -> None:
-    if not target.exists():
+    try:
+        mode = target.stat().st_mode  # `exists` would hide a name that is too long, or a folder that is closed
+    except FileNotFoundError:
         return
-    if not target.is_file():
-        raise InputError("bad_output", f"{path}: this is a {'folder' if target.is_dir() else 'device'}; name a file")
+    if not stat.S_ISREG(mode):
+        raise InputError("bad_output", f"{path}: this is a {'folder' if stat.S_ISDIR(mode) else 'device'}; name a file")
     # Renaming asks only for the folder's permission, and the superuser has access to everything.
-    if not os.access(target, os.W_OK) or not target.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):
+    if not os.access(target, os.W_OK) or not mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):
         raise InputError("bad_output", f"{path}: it is read-only")
 
 

@@ -1,6 +1,7 @@
 """Reads what a user typed to name a source."""
 
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,14 +53,17 @@ def read_picture(location: Location) -> bytes:
 
 def _file(spec: str | Path) -> Location:
     path = Path(spec).expanduser()
-    if path.is_dir():
-        raise InputError("bad_source", f"{spec}: this is a folder; name a picture or a clip in it")
-    if not path.exists():
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
         if re.search(r":.*@|pass\w*=|pwd=", str(spec), re.IGNORECASE):  # a mistyped address, with its password
-            raise InputError("bad_source", "no such file; a camera's address starts with rtsp:// or http://")
-        raise InputError("bad_source", f"{spec}: no such file")
+            raise InputError("bad_source", "no such file; a camera's address starts with rtsp:// or http://") from None
+        cause = "no such file" if isinstance(error, FileNotFoundError) else f"cannot read it ({error.strerror})"
+        raise InputError("bad_source", f"{spec}: {cause}") from None
+    if stat.S_ISDIR(mode):
+        raise InputError("bad_source", f"{spec}: this is a folder; name a picture or a clip in it")
     # An absolute path, so that FFmpeg never reads the start of `12:30.mp4` as a protocol.
-    return Location("picture" if path.is_file() and is_picture(path) else "clip", str(path.absolute()), str(spec))
+    return Location("picture" if stat.S_ISREG(mode) and is_picture(path) else "clip", str(path.absolute()), str(spec))
 
 
 def _host(after_scheme: str) -> str:

@@ -209,6 +209,7 @@ def test_a_picture_is_handed_on_as_its_bytes(tmp_path):
     ("name", "content", "cause"),
     [
         ("gone.mp4", None, "no such file"),
+        ("a" * 300 + ".mp4", None, "too long"),
         ("empty.mp4", b"", "cannot open"),
         ("notes.txt", b"Some words.\n" * 500, "no video"),
         ("cut.mp4", SCENE_CLIP.read_bytes()[:150_000], "cut short"),
