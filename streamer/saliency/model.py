@@ -45,7 +45,7 @@ class Saliency:
 
     def __init__(self, presets: Presets, executor: Executor | None = None, live: bool = False) -> None:
         self._presets = presets
-        self._passes = Passes(executor, live, presets.may_wait)
+        self._passes = Passes(executor, live, presets.budget)
         self._content: ContentChannels | None = None
         self._outdated = False  # the content only stands in until the next pass
         self._unfollowed = NO_MOTION  # the newest frame's, until `prepare` has followed its flow

@@ -1,7 +1,6 @@
 """Runs one stream's passes of the network, as the schedule asks, and hands their outputs over."""
 
 import math
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, wait
@@ -13,7 +12,8 @@ from streamer.motion.analyser import Motion
 from streamer.saliency.content_models import Content
 from streamer.saliency.drift import Drift
 from streamer.saliency.network import STILL_AREA_PX, VIDEO_AREA_PX
-from streamer.saliency.schedule import Situation, next_pass
+from streamer.saliency.pass_budget import PassBudget
+from streamer.saliency.schedule import Pass, Situation, next_pass
 
 STILL_WAIT_S = 0.3  # the longest that a live stream waits, and only for the map of a picture that stands alone
 
@@ -30,18 +30,17 @@ class _Job:
 
 class Passes:
     """Unless the stream is `live`, an output comes into use a fixed stream time after its pass began, however long
-    that took, so results repeat. A live stream takes it up when it is ready.
-
-    `may_wait` is shared by all streams, and bounds how many live ones hold a thread while they wait for a still.
+    that took, so results repeat. A live stream takes it up when it is ready, and keeps within the `budget`.
     """
 
-    def __init__(self, executor: Executor | None, live: bool, may_wait: threading.Semaphore) -> None:
+    def __init__(self, executor: Executor | None, live: bool, budget: PassBudget) -> None:
         self._executor = executor
         self._live = live and executor is not None
-        self._may_wait = may_wait
+        self._budget = budget
         self._job: _Job | None = None
         self._started_ms = -math.inf
         self._turnaround_ms = 0.0
+        self._next_turn_ms = 0.0
         self._moved = self._changed = False
 
     @property
@@ -74,10 +73,11 @@ class Passes:
         self, work: Work, t_ms: float, *, in_view: float, at_rest: bool, frame_interval_ms: float
     ) -> tuple[Content, Drift] | None:
         """Begins a pass if one is due. Gives an output whose time has come, and how the picture has moved since."""
-        if output := self._collect(t_ms):
+        output = self._collect(t_ms)
+        if output:
             in_view = 1.0
         wants_to_wait = self._live and at_rest and not in_view and not self._job
-        waits = wants_to_wait and self._may_wait.acquire(blocking=False)
+        waits = wants_to_wait and self._budget.may_wait.acquire(blocking=False)
         try:
             situation = Situation(
                 in_view=in_view,
@@ -88,30 +88,38 @@ class Passes:
                 since_pass_ms=t_ms - self._started_ms,
                 frame_interval_ms=frame_interval_ms,
                 turnaround_ms=0 if waits else self._turnaround_ms,
+                next_turn_ms=self._next_turn_ms,
                 overloaded=wants_to_wait and not waits,
             )
-            if not (planned := next_pass(situation)):
+            planned = next_pass(situation)
+            if not planned:
                 return output
-            self._begin(partial(work, planned.area_px), planned.area_px, t_ms, planned.lag_ms)
+            self._begin(work, planned, t_ms, charged=not waits)
             if waits and self._job and self._job.future:
                 wait([self._job.future], STILL_WAIT_S)
             return self._collect(t_ms) or output
         finally:
             if waits:
-                self._may_wait.release()
+                self._budget.may_wait.release()
 
-    def _begin(self, work: Callable[[], Content], area_px: int, t_ms: float, lag_ms: float) -> None:
-        future = self._executor.submit(work) if self._executor and (lag_ms or self._live) else None
-        if future and self._live:
-            future.add_done_callback(partial(self._time, time.monotonic(), area_px))
-        self._job = _Job(work, future, t_ms + lag_ms, Drift())
+    def _begin(self, work: Work, planned: Pass, t_ms: float, *, charged: bool) -> None:
+        task = partial(work, planned.area_px)
+        if self._live:
+            task = partial(self._timed, work, planned.area_px, _now_ms(), charged)
+        future = self._executor.submit(task) if self._executor and (planned.lag_ms or self._live) else None
+        self._job = _Job(task, future, t_ms + planned.lag_ms, Drift())
         self._started_ms = t_ms
         self._moved = False
-        self._changed = area_px != STILL_AREA_PX
+        self._changed = planned.area_px != STILL_AREA_PX
 
-    def _time(self, begun_s: float, area_px: int, future: Future[Content]) -> None:
-        if not future.cancelled():
-            self._turnaround_ms = 1000 * (time.monotonic() - begun_s) * VIDEO_AREA_PX / area_px
+    def _timed(self, work: Work, area_px: int, submitted_ms: float, charged: bool) -> Content:
+        """A pass that its stream waits for is not `charged`, or a slide show would use up the cameras' turns."""
+        begun_ms = _now_ms()
+        content = work(area_px)
+        ended_ms = _now_ms()
+        self._turnaround_ms = (ended_ms - submitted_ms) * VIDEO_AREA_PX / area_px
+        self._next_turn_ms = self._budget.charge(begun_ms, ended_ms) - submitted_ms if charged else 0
+        return content
 
     def _collect(self, t_ms: float) -> tuple[Content, Drift] | None:
         job = self._job
@@ -121,3 +129,7 @@ class Passes:
         # Work that no thread has taken up is done here: waiting for it could be waiting for this very thread.
         content = job.work() if job.future is None or job.future.cancel() else job.future.result()
         return content, job.drift
+
+
+def _now_ms() -> float:
+    return 1000 * time.monotonic()

@@ -1,6 +1,5 @@
 """The saliency presets: what each makes of one picture, and the readout that weighs it."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +13,7 @@ from streamer.frames.frame import Frame
 from streamer.saliency.content_models import Content, network_content, own_content, xu_content
 from streamer.saliency.network import Network
 from streamer.saliency.own_model import OwnModel
+from streamer.saliency.pass_budget import PassBudget
 from streamer.saliency.readout import Readout, as_given, load_readouts
 
 
@@ -42,7 +42,8 @@ class Presets:
     ) -> None:
         installed = onnxruntime.get_available_providers()
         # The runtime would only warn, and run on the processor.
-        if absent := set(providers or ()) - set(installed):
+        absent = set(providers or ()) - set(installed)
+        if absent:
             raise InputError(
                 "bad_option", f"providers: this ONNX Runtime has {', '.join(installed)}, not {min(absent)}"
             )
@@ -59,8 +60,7 @@ class Presets:
             if name in self._presets:
                 raise InputError("bad_option", f"the saliency preset {name!r} is built in; give yours another name")
             self._presets[name] = Preset(partial(own_content, OwnModel(path, providers), network), plain)
-        # Half of the cores always stay free for the frames of live video.
-        self.may_wait = threading.Semaphore(max(1, cv2.getNumberOfCPUs() // 2))
+        self.budget = PassBudget(cv2.getNumberOfCPUs())
 
     @property
     def names(self) -> list[str]:

@@ -11,9 +11,8 @@ REST_MS = 1000  # a picture without motion for this long is a still
 # A turning camera brings in what the network has not seen. Below these shares seen, it runs early, or at once.
 EARLY_IN_VIEW = 0.8
 LEAST_IN_VIEW = 0.4
-# A live stream pauses between passes for so many times as long as the last took, waiting for a thread included.
-PAUSE_RATIO = 9
-URGENT_PAUSE_RATIO = 2
+# A live stream pauses for at least so many times as long as its last pass took, waiting for a thread included.
+PAUSE_RATIO = 2
 LONGEST_PAUSE_MS = 2000
 
 
@@ -26,8 +25,9 @@ class Situation:
     running: bool  # a pass is under way
     since_pass_ms: float  # since the last one began
     frame_interval_ms: float
-    # These two are for live streams alone, so that the others repeat exactly.
+    # These three are for live streams alone, so that the others repeat exactly.
     turnaround_ms: float = 0.0  # of the last pass, as if at the size for video
+    next_turn_ms: float = 0.0  # in the budget that all live streams share, counted from when the last pass began
     overloaded: bool = False
 
 
@@ -39,12 +39,13 @@ class Pass:
 
 def next_pass(now: Situation) -> Pass | None:
     """The pass to begin on the newest frame, if any."""
-    urgent = now.in_view < LEAST_IN_VIEW
-    pause_ms = min((URGENT_PAUSE_RATIO if urgent else PAUSE_RATIO) * now.turnaround_ms, LONGEST_PAUSE_MS)
+    pause_ms = min(PAUSE_RATIO * now.turnaround_ms, LONGEST_PAUSE_MS)
     if now.since_pass_ms < now.turnaround_ms + pause_ms or now.running:
         return None
-    if urgent:
+    if now.in_view < LEAST_IN_VIEW:
         return Pass(STILL_AREA_PX if now.at_rest and not now.overloaded else VIDEO_AREA_PX, lag_ms=0)
+    if now.since_pass_ms < now.next_turn_ms:
+        return None
 
     # The next frame may be too late, so each time is met by the nearest frame.
     soon_ms = now.since_pass_ms + now.frame_interval_ms / 2

@@ -41,3 +41,9 @@ def test_whatever_the_footage_a_live_stream_leaves_most_of_the_time_to_others(in
     now = replace(VIDEO, in_view=in_view, at_rest=at_rest, since_pass_ms=since_ms, turnaround_ms=took_ms)
     assert next_pass(now) is None or since_ms >= 3 * took_ms
     assert next_pass(replace(now, since_pass_ms=3001)) is not None
+
+
+def test_a_live_stream_waits_for_its_turn_unless_it_has_no_output():
+    assert next_pass(replace(VIDEO, next_turn_ms=1000)) is None
+    assert next_pass(replace(VIDEO, next_turn_ms=300)) is not None
+    assert next_pass(replace(VIDEO, next_turn_ms=1000, in_view=0)) is not None
