@@ -35,11 +35,15 @@ class Chooser:
         """How many places are drawn for a saccade, of which the most salient wins: the paper's Nc."""
         return self.options.candidates if self.options.eyes == "lemeur2016" else 1
 
-    def target(self, history: History, view: View, draws: Floats) -> Floats:
-        """(observers, 2) places, from (observers, 3 + contenders) uniform numbers."""
+    def target(self, history: History, view: View, draws: Floats, captured: NDArray[np.bool_]) -> Floats:
+        """(observers, 2) places, from (observers, 3 + contenders) uniform numbers.
+
+        A `captured` saccade is a reflex: it follows the map as closely as any other, but none of the viewing habits.
+        """
         x, y = candidates.draw(history, view, candidates.spread(draws[:, :3]))
         features = view.at(x, y)
-        scores = self._score(history, view, x, y, features) + candidates.correction(history, view, x, y, features)
+        scores = self._score(history, view, x, y, features, captured)
+        scores += candidates.correction(history, view, x, y, features)
         rows = np.arange(len(x))
         drawn = pick(scores, draws[:, 3:])
         best = drawn[rows, features.salience[rows[:, None], drawn].argmax(axis=1)]
@@ -52,7 +56,7 @@ class Chooser:
         x = (column + 0.5) / columns
         y = (row + 0.5) / rows
         features = view.at(x, y)
-        scores = self._score(history, view, x, y, features)[0]
+        scores = self._score(history, view, x, y, features, captured=np.zeros(1, bool))[0]
         chances = np.exp(scores - scores.max(), dtype=np.float64)
         chances /= chances.sum()
         if self.contenders > 1:
@@ -73,12 +77,18 @@ class Chooser:
         """The main sequence (Bahill, Clark & Stark 1975)."""
         return self.category.flight[0] * np.maximum(amplitude_deg, 0.1) ** self.category.flight[1]
 
-    def _score(self, history: History, view: View, x: Floats, y: Floats, features: Features) -> Floats:
+    def _score(
+        self, history: History, view: View, x: Floats, y: Floats, features: Features, captured: NDArray[np.bool_]
+    ) -> Floats:
         """The log of the density of going to each place, up to a constant."""
-        if self.options.eyes == "default":
-            found = terms.target_terms(history, view, x, y, features, self.category.usual_width_deg)
-            return self._weigh(found, _steady(history, view))
-        return self._paper_score(history, view, x, y, features)
+        if self.options.eyes != "default":
+            return self._paper_score(history, view, x, y, features)
+        found = terms.target_terms(history, view, x, y, features, self.category.usual_width_deg)
+        as_video = _steady(history, view)
+        scores = self._weigh(found, as_video)
+        if captured.any():
+            scores[captured] = self._weigh({name: found[name] for name in terms.MAP_TERMS}, as_video)[captured]
+        return scores
 
     def _weigh(self, found: dict[str, terms.Term], as_video: NDArray[np.bool_]) -> Floats:
         still, moving = self._weights

@@ -32,17 +32,11 @@ class Cause(IntEnum):
 
 
 def make_plans(chooser: Chooser, history: History, view: View, keys: Ints, number: Ints, cause: Ints) -> Plans:
-    """For the fixations with this `number`, each with its `Cause`. `history` is a copy, and is changed.
-
-    A captured saccade is a reflex, so it follows the map alone, and none of the viewing habits.
-    """
+    """For the fixations with this `number`, each with its `Cause`. `history` is a copy, and is changed."""
     draws = uniforms(keys, number, 7 + chooser.contenders)
-    place = chooser.target(history, view, draws[:, 4:])
-    if cause.any():
-        captured = cause == Cause.CAPTURE
-        place[captured] = np.column_stack(view.draw(draws[captured, 4:7].T))
-        catching_up = cause == Cause.CATCH_UP
-        place[catching_up] = history.places[catching_up, 0]
+    place = chooser.target(history, view, draws[:, 4:], captured=cause == Cause.CAPTURE)
+    catching_up = cause == Cause.CATCH_UP
+    place[catching_up] = history.places[catching_up, 0]
     history.arrive(slice(None), place)
     plans = np.empty(len(keys), PLAN)
     plans["place"] = place

@@ -79,6 +79,7 @@ TABLES: dict[str, tuple[Axis, ...]] = {
 type Weights = dict[str, Floats]
 # Terms with one weight an observer, drawn once: the steady differences between people.
 TRAITS = ("reach", "focus", "patience")
+MAP_TERMS = ("salience_by_stage", "salience_by_amplitude")  # their sum is the power of the map
 
 DURATION_EDGES_MS = np.geomspace(20, 6000, DURATION.size + 1)
 _LOG_DURATIONS = np.log(np.sqrt(DURATION_EDGES_MS[1:] * DURATION_EDGES_MS[:-1]) / 250)[None]

@@ -39,7 +39,8 @@ def after(path, copies=1):
 
 
 def targets(chooser, path, view, count=20_000):
-    return chooser.target(after(path, count), view, np.random.default_rng(0).random((count, 3 + chooser.contenders)))
+    draws = np.random.default_rng(0).random((count, 3 + chooser.contenders))
+    return chooser.target(after(path, count), view, draws, captured=np.zeros(count, bool))
 
 
 @pytest.mark.parametrize("eyes", ["default", "lemeur2016"])
@@ -111,3 +112,12 @@ def test_targets_lie_on_the_frame_whatever_its_shape(path, width_deg, aspect, ey
     view = view_of(blobs((0.9, 0.9)).map.density, (width_deg, width_deg * aspect), moving=True)
     places = targets(chooser(eyes=eyes), path, view, 50)
     assert ((places >= 0) & (places <= 1)).all()
+
+
+def test_a_captured_saccade_is_not_held_back_by_distance():
+    view = blobs((0.92, 0.9))
+    history = after([(0.5, 0.5), (0.1, 0.1)], 2000)
+    draws = np.random.default_rng(0).random((2000, 4))
+    chosen, captured = (chooser().target(history, view, draws, np.full(2000, flag)) for flag in (False, True))
+    strays = [np.mean(np.hypot(*(places - (0.92, 0.9)).T) > 0.15) for places in (chosen, captured)]
+    assert strays[1] < 0.5 * strays[0]

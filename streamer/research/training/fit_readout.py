@@ -20,7 +20,7 @@ from streamer.research.training.readout_model import ReadoutModel
 from streamer.saliency.presets import Presets
 from streamer.saliency.readout import SHIPPED, graph_inputs
 
-STEPS = 2500
+STEPS = 5000
 BATCH_SIZE = 32
 LEARNING_RATE = 0.02
 NSS_WEIGHT = 1.0  # beside the divergence, which alone cares little for the height of the peaks

@@ -77,7 +77,7 @@ class ReadoutModel(nn.Module):
 
         self.local = nn.Conv2d(len(ACTIVITY_CHANNELS) + len(CONTENT_TERMS) + 2, UNITS, 1)
         self.overall = nn.Conv2d(2 * len(ACTIVITY_CHANNELS), UNITS, 1, bias=False)
-        self.around = nn.Conv2d(UNITS, UNITS, REACH_CELLS, padding=REACH_CELLS // 2, groups=UNITS)
+        self.around = nn.Conv2d(UNITS, UNITS, REACH_CELLS, groups=UNITS)
         self.mix = nn.Conv2d(UNITS, UNITS, 1)
         self.capture = nn.Conv2d(UNITS, 1, 1)
         self.capture_by_edges = nn.Parameter(torch.zeros(2))
@@ -109,7 +109,7 @@ class ReadoutModel(nn.Module):
         picture = torch.cat([coarse_gaze.log() / 3, _resized(face, edges)], 1) * sees_picture
         inputs = torch.cat([picture, (activity + FAINT_LEVELS).log() / 2, rim], 1)
         units = functional.leaky_relu(self.local(inputs) + self.overall((means + FAINT_LEVELS).log()), LEAK)
-        units = functional.leaky_relu(self.mix(units + self.around(units)), LEAK)
+        units = functional.leaky_relu(self.mix(units + self._around(units)), LEAK)
 
         still, moving, by_change, by_width = (table.index_select(0, category) for table in self._term_weights())
         watched_change = (means[:, _LASTING : _LASTING + 1] + 1).log()
@@ -142,6 +142,11 @@ class ReadoutModel(nn.Module):
             (NETWORK_PENALTY, [self.gain, self.capture_by_edges, *layers]),
         )
         return torch.stack([penalty * part.square().sum() for penalty, parts in groups for part in parts]).sum()
+
+    def _around(self, units: Tensor) -> Tensor:
+        """Left and right count alike. Making up and down alike too fits the recordings worse."""
+        kernel = (self.around.weight + self.around.weight.flip(3)) / 2
+        return functional.conv2d(units, kernel, self.around.bias, padding=REACH_CELLS // 2, groups=UNITS)
 
     def _gaze_shares(self) -> list[Tensor]:
         """(categories, 1, 1, 1) each: the shares of the photograph's, the carried and the web page's gaze."""
