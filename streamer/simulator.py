@@ -181,6 +181,10 @@ class Simulator:
         if self._viewing:
             self._viewing.prepare()
 
+    def stop_waiting(self) -> None:
+        """From any thread: a newer frame has come, so a `live` call that waits for a still's map returns without it."""
+        self._saliency.stop_waiting()
+
     def change(self, **changes: Any) -> None:
         """Changes fields of `Options` from now on, without resetting the eyes.
 

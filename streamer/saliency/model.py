@@ -120,6 +120,10 @@ class Saliency:
         self._map = self._read_out(NO_MOTION)
         return self._map
 
+    def stop_waiting(self) -> None:
+        """Any thread may call it. See `Passes.stop_waiting`."""
+        self._passes.stop_waiting()
+
     @property
     def can_prepare(self) -> bool:
         return self._unfollowed.measure_flow is not None

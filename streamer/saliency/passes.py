@@ -1,9 +1,10 @@
 """Runs one stream's passes of the network, as the schedule asks, and hands their outputs over."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import partial
 
@@ -38,6 +39,7 @@ class Passes:
         self._live = live and executor is not None
         self._budget = budget
         self._job: _Job | None = None
+        self._wake = threading.Event()
         self._started_ms = -math.inf
         self._turnaround_ms = 0.0
         self._next_turn_ms = 0.0
@@ -62,6 +64,10 @@ class Passes:
     def follow_flow(self, flow: Floats) -> None:
         if self._job:
             self._job.drift.follow_flow(flow)
+
+    def stop_waiting(self) -> None:
+        """Ends a wait for a still's map that is under way. Any thread may call it."""
+        self._wake.set()
 
     def cancel(self) -> None:
         """The frame of the pass under way is of no more use."""
@@ -96,7 +102,9 @@ class Passes:
                 return output
             self._begin(work, planned, t_ms, charged=not waits)
             if waits and self._job and self._job.future:
-                wait([self._job.future], STILL_WAIT_S)
+                self._wake = wake = threading.Event()
+                self._job.future.add_done_callback(lambda _: wake.set())
+                wake.wait(STILL_WAIT_S)
             return self._collect(t_ms) or output
         finally:
             if waits:

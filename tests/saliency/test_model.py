@@ -1,5 +1,5 @@
 import math
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from itertools import islice, pairwise
 
 import cv2
@@ -15,6 +15,7 @@ from streamer.frames.sources import SCENE_CLIP, open_source
 from streamer.options import Options
 from streamer.research import recordings
 from streamer.research.replay import stimulus_frames
+from streamer.saliency import passes
 from streamer.saliency.content_models import CONTENT_CHANNELS
 from streamer.saliency.model import Saliency
 from streamer.saliency.presets import Presets
@@ -159,6 +160,16 @@ def test_a_live_still_that_was_not_waited_for_gets_its_map_without_another_frame
     executor.finish()
     assert np.array_equal(saliency.refresh(saliency.next_refresh_ms).density, watch([shot()])[0].density)
     assert saliency.next_refresh_ms == math.inf
+
+
+def test_a_newer_frame_ends_the_wait_for_a_stills_map(presets, watch, monkeypatch):
+    monkeypatch.setattr(passes, "STILL_WAIT_S", 3600)
+    saliency = Saliency(presets, Swamped(), live=True)
+    with ThreadPoolExecutor(1) as thread:
+        seeing = thread.submit(watch, [shot()], saliency=saliency)
+        while not wait([seeing], 0.02).done:
+            saliency.stop_waiting()
+    assert seeing.result()[0].attributes is None
 
 
 def test_a_live_video_that_stops_becomes_a_still(presets, watch):

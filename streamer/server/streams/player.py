@@ -105,6 +105,10 @@ class Player:
         except Exception:
             log.exception("stream %s failed between messages", self.name)
 
+    def stop_waiting(self) -> None:
+        """From the event loop: another frame has come, so the one in hand is no still whose map is worth a wait."""
+        self._simulator.stop_waiting()
+
     def pack(self, message: Message, forms: Iterable[Form]) -> Message:
         """Packs it for the producer and in these forms, so that the event loop need not. Never raises."""
         try:

@@ -114,6 +114,8 @@ class Stream:
         if isinstance(request, FrameRequest) and request.category not in (None, self.options.category):
             self._models.check(self.options.changed({"category": request.category}))
         overtaken = self._inbox.put(request, self._clock.now_s(), reply_to or self._deliver)
+        if self._in_turn and isinstance(request, FrameRequest):
+            self.player.stop_waiting()
         self._queue_turn()
         if overtaken is None:
             self.unanswered += 1
