@@ -80,6 +80,13 @@ def test_saccades_lead_a_moving_thing_and_pursuit_is_a_little_slower_than_it():
     assert 0.75 < np.diff(x)[pursuing[:, 1:] & pursuing[:, :-1]].mean() * 120 / 180 < 0.98
 
 
+def test_the_eyes_go_along_with_a_slow_pan(photographs):
+    wide = cv2.resize(photographs[0], (1000, 360))
+    gazes = watch([wide[:, 4 * k : 4 * k + 640] for k in range(80)], 30, sample_hz=120, drift_deg=0)[20:]
+    pursuing = np.concatenate([gaze.samples.kind for gaze in gazes], axis=1) == KINDS.index("pursuit")
+    assert pursuing.mean() > 0.6
+
+
 def test_a_moving_thing_on_a_photograph_is_held(photographs):
     path = circling(30, 10)
     held = [near(watch([with_target(one, *xy, 14) for xy in path], 30)[30:], path[30:]).mean() for one in photographs]

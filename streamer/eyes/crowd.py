@@ -273,11 +273,13 @@ class Crowd:
         remembered = self._history.places
         camera = view.map.camera
         before = np.concatenate([remembered[:, 0], state["next"]["place"]])
-        after = pursuit.followed(before, view, elapsed_ms)
+        salience = np.concatenate([state["current"]["salience"], state["next"]["salience"]])
+        in_world = self._chooser.options.has_lens
+        after = pursuit.followed(before, salience, view, elapsed_ms, in_world)
         moves["aim"] = aim_at(moves, t_ms, self.extrapolation)
         if camera is not None:
             remembered[:] = transform_points(camera, remembered)
-            if self._chooser.options.has_lens:
+            if in_world:
                 # The head has turned, not a picture on a screen, and a reflex holds the eye still in the world.
                 for places in (before, moves["aim"], moves["origin"]):
                     places[:] = np.nan_to_num(transform_points(camera, places), nan=0.5).clip(0, 1)

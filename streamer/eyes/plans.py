@@ -16,6 +16,7 @@ PLAN = np.dtype(
     [
         ("place", float, 2),  # fractions of the frame; it moves along with what it is part of
         ("duration_ms", float),  # of the fixation there
+        ("salience", float),  # of the place when it was chosen
         ("least_salience", float),  # should the place fall below this, the observer leaves it early
         ("reaction_ms", float),  # and takes this long to do so
     ]
@@ -41,6 +42,7 @@ def make_plans(chooser: Chooser, history: History, view: View, keys: Ints, numbe
     plans = np.empty(len(keys), PLAN)
     plans["place"] = place
     plans["duration_ms"] = chooser.duration_ms(history, view, draws[:, :2])
-    plans["least_salience"] = LOST_INTEREST_SHARE * draws[:, 2] * view.salience(*place.T)
+    plans["salience"] = view.salience(*place.T)
+    plans["least_salience"] = LOST_INTEREST_SHARE * draws[:, 2] * plans["salience"]
     plans["reaction_ms"] = SACCADE_DELAY_MS + REACTION_SPREAD_MS * draws[:, 3]
     return plans

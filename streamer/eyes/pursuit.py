@@ -13,16 +13,28 @@ from streamer.geometry.planes import grid_cell
 _STOPPED = 1e-6  # frames a millisecond
 
 
-def followed(places: Floats, view: View, elapsed_ms: float) -> Floats:
-    """Where the things at (n, 2) places of the last frame are in this one, or the nearest place in view."""
-    places = _with_background(places, view)
-    return np.minimum(np.maximum(places + _own_shift(places, view, elapsed_ms), 0), 1)
+def followed(places: Floats, chosen_salience: Floats, view: View, elapsed_ms: float, in_world: bool) -> Floats:
+    """Where the targets at (n, 2) places of the last frame are in this one, or the nearest place in view.
+
+    Flow is often that of the background, or of something in front, which would drag the eyes off their subject.
+    So a target moves only where that keeps the salience that it was chosen for, or loses none against staying put.
+    It stays put in the frame, or else `in_world`.
+    """
+    with_background = _with_background(places, view)
+    moved = _in_view(with_background + _own_shift(with_background, view, elapsed_ms))
+    stayed = _in_view(with_background) if in_world else places
+    enough = np.minimum(chosen_salience, view.salience(*stayed.T))
+    return np.where((view.salience(*moved.T) >= enough)[:, None], moved, stayed)
 
 
 def velocity_at(places: Floats, view: View, elapsed_ms: float, in_world: bool) -> Floats:
     """Frames a millisecond, of the things at these places of this frame: across the frame, or else `in_world`."""
     shift = _own_shift(places, view, elapsed_ms)
     return (shift if in_world else shift + _with_background(places, view) - places) / elapsed_ms
+
+
+def _in_view(places: Floats) -> Floats:
+    return np.minimum(np.maximum(places, 0), 1)
 
 
 def _with_background(places: Floats, view: View) -> Floats:
