@@ -14,7 +14,8 @@ HEADS = 6
 TAPPED_BLOCKS = (4, 8, 11)  # from edges and colours to what things are
 FEATURES = WIDTH * len(TAPPED_BLOCKS)
 FEATURE_LIMIT = 10.0  # features are clipped here, so that training can keep them in 8 bits
-IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 EPSILON = 1e-6
 
 

@@ -8,7 +8,8 @@ from streamer.saliency.saliency_map import ATTRIBUTES
 
 ANY_OBJECT = len(ATTRIBUTES)  # the mask that follows those of the attributes
 MASKS = ANY_OBJECT + 1
-FACE, TEXT = ATTRIBUTES.index("face"), ATTRIBUTES.index("text")
+FACE = ATTRIBUTES.index("face")
+TEXT = ATTRIBUTES.index("text")
 DRAWN = "drawn"
 
 

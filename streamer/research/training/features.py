@@ -33,7 +33,8 @@ LEAST_SPANS = (0.8, 0.5)  # a video shows more close-ups than the photographs do
 ASPECTS = np.array([3 / 4, 1, 4 / 3, 16 / 9])  # few, since a batch has one shape
 # Further views at the size for video, as wide and as close as a film's shots.
 WIDE_VIEWS = {"osie": 3, "mit1003": 2}
-WIDE_SHAPES, LEAST_WIDE_SPAN = ((16, 9), (2, 1), (12, 5)), 0.4
+WIDE_SHAPES = ((16, 9), (2, 1), (12, 5))
+LEAST_WIDE_SPAN = 0.4
 DRAWN_SIZES = ((640, 360), (640, 360), (560, 420))
 PHOTOGRAPHS_FOR_PAGES = 150
 FEATURE_STEP = FEATURE_LIMIT / 127
@@ -55,7 +56,8 @@ class Prepared(NamedTuple):
 
 
 def recipes(data: Path) -> Iterator[Recipe]:
-    if absent := [name for name in VIEWS if not (data / name).is_dir()]:
+    absent = [name for name in VIEWS if not (data / name).is_dir()]
+    if absent:
         raise InputError("bad_data", f"training needs these data sets as folders in {data}: {', '.join(absent)}")
     random = np.random.default_rng(0)
     recorded = {name: load_recorded(data / name) for name in VIEWS}

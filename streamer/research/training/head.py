@@ -31,7 +31,8 @@ def _doubled(grid: Tensor) -> Tensor:
 class Rarity(nn.Module):
     """How few other patches are like each one, in several learnt senses: self-information (Bruce & Tsotsos 2006)."""
 
-    SENSES, DIMENSIONS = 4, 12
+    SENSES = 4
+    DIMENSIONS = 12
 
     def __init__(self) -> None:
         super().__init__()

@@ -43,7 +43,8 @@ DRAWN_CLIPS = 260
 DRAWN_EVERY_MS = 200
 PHOTOGRAPHS = 200
 # The readout works cell by cell, so all examples can be stretched to one shape.
-MAP_SIZE, GRID_SIZE = (96, 56), (40, 22)
+MAP_SIZE = (96, 56)
+GRID_SIZE = (40, 22)
 
 
 @dataclass(frozen=True)

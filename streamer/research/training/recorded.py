@@ -55,7 +55,8 @@ class Recorded:
         corners = random.integers(0, size - crop + 1, (CROPS_TRIED, 2))
         # The crop that keeps most fixations changes least what people would have looked at.
         left, top = max(corners, key=lambda corner: ((points >= corner) & (points < corner + crop)).all(1).sum())
-        right, bottom = left + crop[0], top + crop[1]
+        right = left + crop[0]
+        bottom = top + crop[1]
 
         counts = np.histogram2d(points[:, 1], points[:, 0], GAZE_GRID[::-1], [(top, bottom), (left, right)])[0]
         blur_x, blur_y = BLUR_DEG * stimulus.ppd * np.divide(GAZE_GRID, crop)
