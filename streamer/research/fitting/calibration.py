@@ -6,6 +6,7 @@ power of the map until the two spreads match, and meanwhile keeps amplitudes, di
 durations as people's.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -150,19 +151,23 @@ def _agreement(stimuli: Sequence[Stimulus]) -> Floats:
 def _synchrony(clips: Sequence[Stimulus], runs: Sequence[Sequence[Gaze]]) -> Floats:
     """For each stage: how much people look at one place at one time, over how much the simulated eyes do.
 
-    It takes the eyes and not their landing places, since pursuit moves them on from there.
+    It takes the eyes and not their landing places, since pursuit moves them on from there. Every clip of a
+    category counts alike, and so does every category: otherwise talking heads would outweigh all other footage.
     """
-    people = []
-    model = []
+    log_ratios = defaultdict(list)
     for clip, gazes in zip(clips, runs, strict=True):
-        pairs = [
-            (map_metrics.points_of(clip, under_way)[:_OBSERVERS], gaze.eyes / (gaze.width, gaze.height))
-            for gaze, under_way in moments(clip, ((gaze.t_ms, gaze) for gaze in gazes))
-            if len(under_way) > 1
-        ]
-        people.append(np.mean([inter_observer_nss(clip, theirs) for theirs, _ in pairs] or 0))
-        model.append(np.mean([inter_observer_nss(clip, ours[: len(theirs)]) for theirs, ours in pairs] or 0))
-    return np.full(STAGE.size, max(np.mean(people), _LEAST_SYNCHRONY) / max(np.mean(model), _LEAST_SYNCHRONY))
+        people = []
+        model = []
+        for gaze, under_way in moments(clip, ((gaze.t_ms, gaze) for gaze in gazes)):
+            theirs = map_metrics.points_of(clip, under_way)[:_OBSERVERS]
+            if len(theirs) > 1:
+                people.append(inter_observer_nss(clip, theirs))
+                model.append(inter_observer_nss(clip, gaze.eyes[: len(theirs)] / (gaze.width, gaze.height)))
+        if people:
+            ratio = max(np.mean(people), _LEAST_SYNCHRONY) / max(np.mean(model), _LEAST_SYNCHRONY)
+            log_ratios[clip.category].append(np.log(ratio))
+    by_category = [np.mean(ratios) for ratios in log_ratios.values()]
+    return np.full(STAGE.size, np.exp(np.mean(by_category or 0)))
 
 
 def _habits(stimuli: Sequence[Stimulus]) -> dict[str, Floats]:
