@@ -53,10 +53,10 @@ LONGEST_MS = 30_000  # of each clip, since all its maps are held in memory
 TOGETHER_DEG = 2.0
 _LEAST_SYNCHRONY = 0.1  # keeps its logarithm finite
 _MIN_PAIRS = 10
-_ROUNDS = 10
+_ROUNDS = 14
 _FULL_ROUNDS = 5
 _OBSERVERS = 30
-_POWER_STEP = 0.7
+_POWER_STEP = 1.0
 _HABIT_STEP = 0.6  # the tables overlap, so a whole step would overshoot
 
 
@@ -88,8 +88,9 @@ def calibrated(
     agreement = None if video else _agreement(stimuli[: len(unseen)])
     for done in trange(_ROUNDS, desc="Calibrating", leave=False, disable=None):
         category = replace(category, moving=weights) if video else replace(category, still=weights)
+        # Each round has a new crowd. Otherwise the weights would make up for one crowd's traits.
         runs = [
-            list(play_maps(shown, one, category, own, one.duration_ms))
+            list(play_maps(shown, one, category, own.changed({"seed": own.seed + done}), one.duration_ms))
             for one, shown, own in zip(stimuli, footage, options, strict=True)
         ]
         simulated = [
@@ -154,15 +155,18 @@ def _synchrony(clips: Sequence[Stimulus], runs: Sequence[Sequence[Gaze]]) -> Flo
     It takes the eyes and not their landing places, since pursuit moves them on from there. Every clip of a
     category counts alike, and so does every category: otherwise talking heads would outweigh all other footage.
     """
+    random = np.random.default_rng(0)
     log_ratios = defaultdict(list)
     for clip, gazes in zip(clips, runs, strict=True):
         people = []
         model = []
         for gaze, under_way in moments(clip, ((gaze.t_ms, gaze) for gaze in gazes)):
-            theirs = map_metrics.points_of(clip, under_way)[:_OBSERVERS]
+            # Only a few of a crowd are scored against the rest, so they are drawn anew for each moment.
+            theirs = random.permutation(map_metrics.points_of(clip, under_way))[:_OBSERVERS]
             if len(theirs) > 1:
                 people.append(inter_observer_nss(clip, theirs))
-                model.append(inter_observer_nss(clip, gaze.eyes[: len(theirs)] / (gaze.width, gaze.height)))
+                ours = random.permutation(gaze.eyes)[: len(theirs)] / (gaze.width, gaze.height)
+                model.append(inter_observer_nss(clip, ours))
         if people:
             ratio = max(np.mean(people), _LEAST_SYNCHRONY) / max(np.mean(model), _LEAST_SYNCHRONY)
             log_ratios[clip.category].append(np.log(ratio))
