@@ -71,15 +71,12 @@ def play_maps(
     yield viewing.report(0, end_ms, viewing.run_to(end_ms))
 
 
-def view_maps(
-    footage: Sequence[tuple[float, SaliencyMap]],
-    stimulus: Stimulus,
-    category: Category,
-    options: Options,
-    end_ms: float,
+def view_map(
+    saliency_map: SaliencyMap, stimulus: Stimulus, category: Category, options: Options, end_ms: float
 ) -> list[Fixation]:
-    """The fixations of `play_maps`."""
-    return [fixation for gaze in play_maps(footage, stimulus, category, options, end_ms) for fixation in gaze.fixations]
+    """The fixations on one still map."""
+    (gaze,) = play_maps([(0, saliency_map)], stimulus, category, options, end_ms)
+    return gaze.fixations
 
 
 def as_recorded(stimulus: Stimulus, fixations: Sequence[Fixation]) -> Stimulus:

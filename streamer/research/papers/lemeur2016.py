@@ -20,7 +20,7 @@ from streamer.research.fitting.viewing_biases import kernel_density
 from streamer.research.papers import lemeur2016_plots as plots
 from streamer.research.papers.report import show
 from streamer.research.recordings import Stimulus
-from streamer.research.replay import options_for, play, view_maps
+from streamer.research.replay import options_for, play, view_map
 from streamer.research.saccades import saccades
 from streamer.research.scoring import map_metrics
 from streamer.saliency.saliency_map import SaliencyMap
@@ -99,7 +99,7 @@ def _differences(categories: dict[str, Category]) -> pd.DataFrame:
 def _scanpaths(density: Floats, stimulus: Stimulus, category: Category, grid: int) -> Stimulus:
     options = options_for(stimulus, PAPER.changed({"grid": grid}))
     table = pd.DataFrame(
-        view_maps([(0, SaliencyMap(density, None, category.like))], stimulus, category, options, LONG_ENOUGH_MS)
+        view_map(SaliencyMap(density, None, category.like), stimulus, category, options, LONG_ENOUGH_MS)
     )
     return replace(stimulus, fixations=table[table["index"] < FIXATIONS].assign(after_gap=0))
 

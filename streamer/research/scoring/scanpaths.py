@@ -12,7 +12,7 @@ from streamer.gaze import Fixation, Gaze
 from streamer.models import Models
 from streamer.options import Options
 from streamer.research.recordings import Stimulus
-from streamer.research.replay import as_recorded, options_for, play, view_maps
+from streamer.research.replay import as_recorded, options_for, play, view_map
 from streamer.research.saccades import saccades, with_opening
 from streamer.research.scoring import map_metrics, scanpath_metrics
 from streamer.research.scoring.saliency import priors
@@ -40,7 +40,7 @@ def score(stimuli: Sequence[Stimulus], options: Options, models: Models) -> pd.D
             own = options_for(stimulus, options, models.tags)
             density = stand_in_map(stimulus, map_metrics.points_of(stimulus, stimulus.fixations))
             saliency_map = SaliencyMap(density, None, own.category, moving=stimulus.fps is not None)
-            made = view_maps([(0, saliency_map)], stimulus, models.category(own.category), own, stimulus.duration_ms)
+            made = view_map(saliency_map, stimulus, models.category(own.category), own, stimulus.duration_ms)
             simulated.append(as_recorded(stimulus, made))
         else:
             bits: list[float] = []
