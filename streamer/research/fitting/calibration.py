@@ -27,6 +27,7 @@ from streamer.eyes.terms import (
     DURATION,
     SECTOR,
     STAGE,
+    Axis,
     Weights,
     distance_bin,
     duration_bin,
@@ -53,6 +54,7 @@ LONGEST_MS = 30_000  # of each clip, since all its maps are held in memory
 TOGETHER_DEG = 2.0
 _LEAST_SYNCHRONY = 0.1  # keeps its logarithm finite
 _MIN_PAIRS = 10
+_POOLED_SACCADES = 500
 _ROUNDS = 14
 _FULL_ROUNDS = 5
 _OBSERVERS = 30
@@ -62,7 +64,7 @@ _HABIT_STEP = 0.6  # the tables overlap, so a whole step would overshoot
 
 class _Saccades(NamedTuple):
     observer: Ints
-    stage: Ints
+    earlier: Ints  # the number of the saccades before each
     duration_ms: Floats  # of the fixation that each leads to
     places: NDArray[np.complex128]  # where each lands, starts, and the last started, as x + iy degrees
 
@@ -138,8 +140,9 @@ def _agreement(stimuli: Sequence[Stimulus]) -> Floats:
     counted = np.zeros(STAGE.size)
     for stimulus in stimuli:
         saccades = _saccades(stimulus)
-        for stage in np.unique(saccades.stage):
-            rows = saccades.stage == stage
+        stages = stage_of(saccades.earlier)
+        for stage in np.unique(stages):
+            rows = stages == stage
             distances_deg = pdist(saccades.places[rows, 0].view(float).reshape(-1, 2))
             between_people_deg = distances_deg[pdist(saccades.observer[rows, None]) > 0]
             if len(between_people_deg) >= _MIN_PAIRS:
@@ -176,23 +179,29 @@ def _synchrony(clips: Sequence[Stimulus], runs: Sequence[Sequence[Gaze]]) -> Flo
 
 def _habits(stimuli: Sequence[Stimulus]) -> dict[str, Floats]:
     """The shares of the bins of the tables that are kept as people's."""
-    _, stage, duration_ms, places = map(np.concatenate, zip(*map(_saccades, stimuli), strict=True))
+    _, earlier, duration_ms, places = map(np.concatenate, zip(*map(_saccades, stimuli), strict=True))
     step = places[:, 0] - places[:, 1]
     last = places[:, 1] - places[:, 2]
     amplitude = distance_bin(np.abs(step) ** 2)
     later = np.isfinite(last)
-    by_stage = np.array([np.bincount(amplitude[stage == k], minlength=DISTANCE.size) for k in range(STAGE.size)])
     counts = {
-        "amplitude_by_stage": by_stage + 500 * by_stage.sum(axis=0) / by_stage.sum(),
+        "amplitude_by_stage": _counts_by_stage(amplitude, stage_of(earlier), DISTANCE),
         "direction_by_stage": np.bincount(ring_bin(np.angle(step), SECTOR), minlength=SECTOR.size),
         "return_to_last": np.bincount(distance_bin(np.abs(step + last)[later] ** 2), minlength=DISTANCE.size),
         "turn_by_last": np.bincount(ring_bin(np.angle(step * last.conj())[later], DIRECTION), minlength=DIRECTION.size),
     }
-    known_ms = duration_ms[duration_ms > 0]
-    if len(known_ms):
-        counts["duration"] = np.bincount(duration_bin(known_ms), minlength=DURATION.size)
-    smooth = {name: gaussian_filter1d(count.astype(float), 1) for name, count in counts.items()}
-    return {name: count / count.sum(axis=-1, keepdims=True) + 2e-3 for name, count in smooth.items()}
+    known = duration_ms > 0
+    if known.any():
+        stage = stage_of(earlier[known] + 1)
+        counts["duration_by_stage"] = _counts_by_stage(duration_bin(duration_ms[known]), stage, DURATION)
+    smooth = {name: gaussian_filter1d(table.astype(float), 1) for name, table in counts.items()}
+    return {name: table / table.sum(axis=-1, keepdims=True) + 2e-3 for name, table in smooth.items()}
+
+
+def _counts_by_stage(bins: Ints, stage: Ints, axis: Axis) -> Floats:
+    """(stages, bins). A stage that is seldom reached leans on the others."""
+    counts = np.array([np.bincount(bins[stage == k], minlength=axis.size) for k in range(STAGE.size)])
+    return counts + _POOLED_SACCADES * counts.sum(axis=0) / counts.sum()
 
 
 def _saccades(stimulus: Stimulus) -> _Saccades:
@@ -203,4 +212,4 @@ def _saccades(stimulus: Stimulus) -> _Saccades:
     kept = (count > 0) & (table.after_gap == 0).to_numpy()
     observer = pd.factorize(table.observer)[0]
     duration_ms = table.duration_ms.to_numpy()
-    return _Saccades(observer[kept], stage_of(count[kept] - 1), duration_ms[kept], places[kept])
+    return _Saccades(observer[kept], count[kept] - 1, duration_ms[kept], places[kept])
