@@ -95,7 +95,7 @@ def test_a_moving_thing_on_a_photograph_is_held(photographs):
 
 def test_most_look_at_a_thing_that_appears_in_the_corner_of_a_photograph(photographs):
     runs = [watch([one] * 40 + [with_target(one, 110, 290, 24)] * 15, 20) for one in photographs]
-    assert np.mean([near(gazes[40:], (110, 290)).any(axis=0) for gazes in runs]) > 0.5
+    assert np.mean([near(gazes[40:], (110, 290)).any(axis=0) for gazes in runs]) > 0.7
 
 
 @pytest.mark.parametrize("fault", ["exposure", "flicker", "noise", "clock"])

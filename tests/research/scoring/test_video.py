@@ -12,14 +12,14 @@ from streamer.research.scoring import video
 @pytest.mark.parametrize(
     ("data_set", "names", "least_nss", "least_agreement"),
     [
-        ("film", ("HESJU_30a", "Spide_8a"), 3.15, 0.42),
-        ("hevc", ("BasketballDrive", "FourPeople"), 2.05, 0.25),
-        ("ascmn", ("ascmn_02", "ascmn_24"), 1.6, 0.48),
+        ("film", ("HESJU_30a", "Spide_8a"), 3.3, 0.5),
+        ("hevc", ("BasketballDrive", "FourPeople"), 2.2, 0.28),
+        ("ascmn", ("ascmn_02", "ascmn_24"), 1.6, 0.7),
     ],
 )
 def test_the_map_and_the_eyes_are_where_people_look(data_dir, data_set, names, least_nss, least_agreement):
     clips = [clip for clip in recordings.load(data_dir / data_set, "test") if clip.name in names]
-    scores = video.score(clips, Options(observers=40, seed=0), shipped_models()).iloc[0]
+    scores = video.score(clips, Options(observers=300, seed=0), shipped_models()).iloc[0]
     assert scores.nss > least_nss
     assert scores.agreement > least_agreement
 
