@@ -167,9 +167,11 @@ def until(condition):
 @contextmanager
 def occupied(threads):
     """Keeps a pool of one thread busy, so that requests wait."""
+    started = threading.Event()
     release = threading.Event()
-    threads.submit(release.wait)
+    threads.submit(lambda: (started.set(), release.wait()))
     try:
+        assert started.wait(PATIENCE_S)  # a turn that was queued earlier could still take a request
         yield
     finally:
         release.set()
