@@ -15,9 +15,10 @@ class InputError(ValueError):
     """
 
     def __init__(self, code: str, message: str) -> None:
-        # Messages quote the input, which may be huge.
+        # Messages quote the input, which may be huge. The cause stands before or after it.
         if len(message) > MAX_MESSAGE_LENGTH:
-            message = message[: MAX_MESSAGE_LENGTH - 3] + "..."
+            half = (MAX_MESSAGE_LENGTH - 3) // 2
+            message = f"{message[:half]}...{message[-half:]}"
         super().__init__(message)
         self.code = code
 

@@ -200,6 +200,11 @@ def test_time_runs_on_through_joined_recordings(ffmpeg, tmp_path):
     assert [shot.t_ms for shot in read(tmp_path / "joined.ts")[1]] == pytest.approx(np.arange(20) * 100)
 
 
+def test_a_name_that_is_too_long_is_told_as_such(tmp_path):
+    with pytest.raises(InputError, match="too long"):
+        read(tmp_path / f"{'a' * 1000}.mp4")
+
+
 def test_a_picture_is_handed_on_as_its_bytes(tmp_path):
     cv2.imwrite(str(path := tmp_path / "a.JPG"), red_corner())
     assert read(path)[1] == [(0, path.read_bytes())]
@@ -209,7 +214,6 @@ def test_a_picture_is_handed_on_as_its_bytes(tmp_path):
     ("name", "content", "cause"),
     [
         ("gone.mp4", None, "no such file"),
-        ("a" * 300 + ".mp4", None, "too long"),
         ("empty.mp4", b"", "cannot open"),
         ("notes.txt", b"Some words.\n" * 500, "no video"),
         ("cut.mp4", SCENE_CLIP.read_bytes()[:150_000], "cut short"),
