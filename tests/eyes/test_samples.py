@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pymovements.transforms.numpy import pos2vel
 
 from streamer import Simulator
+from streamer.eyes.constants import BLINK_CLOSING_MS
 from streamer.eyes.samples import KINDS
 from tests.scenes import box, texture, with_target
 
@@ -89,9 +90,10 @@ def test_an_outside_detector_finds_the_fixations_again():
     events = pymovements.events.ivt(velocity, timesteps=t_ms.astype(int), velocity_threshold=25, minimum_duration=50)
     onsets_ms = np.array([float(onset) for onset in events.frame["onset"]])
     ours = pd.DataFrame(gazes[1].fixations)
-    unblinking = [
-        not (kind[int(f.onset_ms) // 2 - 30 : int(f.onset_ms) // 2 + 30] == BLINK).any() for f in ours.itertuples()
-    ]
+    ours = ours[ours.onset_ms < t_ms[-1] - 60]
+    # The lid drags the gaze before it hides the eye.
+    blink_ms = t_ms[kind == BLINK]
+    unblinking = [not ((t - 60 < blink_ms) & (blink_ms < t + 60 + BLINK_CLOSING_MS)).any() for t in ours.onset_ms]
     clear = ours[(ours.duration_ms > 60) & (np.hypot(ours.x.diff(), ours.y.diff()) > 0.5 * PPD) & np.array(unblinking)]
     assert np.mean([np.abs(onsets_ms - onset_ms).min() < 10 for onset_ms in clear.onset_ms]) > 0.97
 
