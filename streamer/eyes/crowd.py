@@ -1,6 +1,7 @@
 """All the observers of one viewing, moved together. Times count from the viewing's start."""
 
 import math
+from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ from streamer.options import Options
 
 _LONGEST_EXTRAPOLATION_MS = 250.0
 _SHORTEST_FIXATION_MS = 30.0
+_REMEMBER_EVERY_MS = 15.0  # bounds the views that are kept, however fast frames come
 # An ordered fixation may be far longer than any that the next one's duration was fitted on.
 _LONGEST_REMEMBERED_MS = 1000.0
 
@@ -77,6 +79,7 @@ class Crowd:
         self._planned_until_ms = 0.0
         self._frame_interval_ms = 1.0
         self._to_plan = np.zeros(0, np.intp)
+        self._recent_views: deque[tuple[float, View]] = deque()  # with their times, back to one SACCADE_DELAY_MS old
 
     def __len__(self) -> int:
         return len(self.moves)
@@ -126,7 +129,7 @@ class Crowd:
         rounds: list[tuple[Landings, Moves]] = []
         while len(due := (state["launch_ms"] < t_ms).nonzero()[0]):
             if not state["planned"][due].all():
-                self._plan(due[~state["planned"][due]], view)
+                self._plan_in_time(due[~state["planned"][due]], view)
             rounds.append(self._launch(due, view))
         return rounds
 
@@ -138,17 +141,18 @@ class Crowd:
         """Plans, on the newest frame, the saccades that start soon after it. When this is called changes nothing."""
         observer = self._to_plan[self._to_plan < len(self)]
         self._to_plan = self._to_plan[:0]
-        if len(observer):
-            self._plan(observer, view)
+        self._plan_in_time(observer, view)
 
     def drop_plans(self) -> None:
         """The saccades that have not started are planned anew."""
         self._state["planned"] = False
+        self._recent_views.clear()
 
     def see(self, view: View, t_ms: float) -> None:
         """Takes a new frame: targets move along with it, and the eyes answer what has changed."""
         elapsed_ms = t_ms - self.extrapolation.start_ms
         self._frame_interval_ms = max(elapsed_ms, 1.0)
+        self._remember(view, t_ms)
         if self._pursuing or view.map.camera is not None or view.map.flow is not None:
             self._track(view, t_ms, self._frame_interval_ms)
         self.extrapolation = Extrapolation(t_ms, min(2 * elapsed_ms, _LONGEST_EXTRAPOLATION_MS))
@@ -205,12 +209,29 @@ class Crowd:
         for places in (self.moves["origin"], self.moves["aim"], self._history.places[:, 0]):
             places[:, 1] = (places[:, 1] - share).clip(0, 1)
         observer = np.arange(len(self))
+        self.drop_plans()
         self._state["cause"] = Cause.CHOICE
         self._plan(observer, view)
         return self._launch_now(observer, view, t_ms, math.inf)
 
     def eyes(self, t_ms: float) -> Floats:
         return position(self.moves, t_ms, self.extrapolation)
+
+    def _remember(self, view: View, t_ms: float) -> None:
+        views = self._recent_views
+        if not views or t_ms - views[-1][0] >= _REMEMBER_EVERY_MS:
+            views.append((t_ms, view))
+        while len(views) > 1 and views[1][0] <= t_ms - SACCADE_DELAY_MS:
+            views.popleft()
+
+    def _plan_in_time(self, observer: Ints, view: View) -> None:
+        """After a very short fixation the newest frame comes too late to aim a saccade, so an earlier one does."""
+        is_early = self._state["launch_ms"][observer] < self.extrapolation.start_ms + SACCADE_DELAY_MS
+        if self._recent_views and is_early.any():
+            self._plan(observer[is_early], self._recent_views[0][1])
+            observer = observer[~is_early]
+        if len(observer):
+            self._plan(observer, view)
 
     def _plan(self, observer: Ints, view: View) -> None:
         state = self._state
