@@ -55,6 +55,8 @@ def _file(spec: str | Path) -> Location:
     path = Path(spec).expanduser()
     try:
         mode = path.stat().st_mode
+    except ValueError:  # a null character, which a config can hold
+        raise InputError("bad_source", "no such file; its name holds a character that no path may") from None
     except OSError as error:
         if re.search(r":.*@|pass\w*=|pwd=", str(spec), re.IGNORECASE):  # a mistyped address, with its password
             raise InputError("bad_source", "no such file; a camera's address starts with rtsp:// or http://") from None

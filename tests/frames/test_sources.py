@@ -205,6 +205,11 @@ def test_a_name_that_is_too_long_is_told_as_such(tmp_path):
         read(tmp_path / f"{'a' * 1000}.mp4")
 
 
+def test_a_name_with_a_null_character_is_no_file():
+    with pytest.raises(InputError, match="no such file"):
+        read("a\0b.mp4")
+
+
 def test_a_picture_is_handed_on_as_its_bytes(tmp_path):
     cv2.imwrite(str(path := tmp_path / "a.JPG"), red_corner())
     assert read(path)[1] == [(0, path.read_bytes())]
