@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from streamer.arrays import Floats, Ints
 from streamer.eyes.dynamics import Dynamics
 from streamer.eyes.random_numbers import normal_pairs
+from streamer.geometry.planes import within_frame
 
 # A saccade and the fixation after it. Places are fractions of the frame. `aim` is where the eye points, or would if
 # it had landed, at the time of the newest frame. From there it moves on at `velocity`, in frames a millisecond.
@@ -62,7 +63,7 @@ def vary_saccades(moves: Moves, keys: Ints, dynamics: Dynamics, longest_ms: floa
 def aim_at(moves: Moves, t_ms: Floats | float, extrapolation: Extrapolation) -> Floats:
     """Where the eye points once each move's saccade is over. Pursuit stops at the frame's edge."""
     moved = moves["aim"] + moves["velocity"] * extrapolation.elapsed_ms(t_ms)[..., None]
-    return np.minimum(np.maximum(moved, 0), 1)
+    return within_frame(moved)
 
 
 def progress(moves: Moves, t_ms: Floats | float) -> Floats:

@@ -8,7 +8,7 @@ from streamer.arrays import Floats
 from streamer.eyes.constants import PURSUIT_DPS, PURSUIT_GAIN, PURSUIT_LAG_MS
 from streamer.eyes.view import View
 from streamer.geometry.homography import transform_points
-from streamer.geometry.planes import grid_cell
+from streamer.geometry.planes import grid_cell, within_frame
 
 _STOPPED = 1e-6  # frames a millisecond
 
@@ -21,8 +21,8 @@ def followed(places: Floats, chosen_salience: Floats, view: View, elapsed_ms: fl
     It stays put in the frame, or else `in_world`.
     """
     with_background = _with_background(places, view)
-    moved = _in_view(with_background + _own_shift(with_background, view, elapsed_ms))
-    stayed = _in_view(with_background) if in_world else places
+    moved = within_frame(with_background + _own_shift(with_background, view, elapsed_ms))
+    stayed = within_frame(with_background) if in_world else places
     enough = np.minimum(chosen_salience, view.salience(*stayed.T))
     return np.where((view.salience(*moved.T) >= enough)[:, None], moved, stayed)
 
@@ -31,10 +31,6 @@ def velocity_at(places: Floats, view: View, elapsed_ms: float, in_world: bool) -
     """Frames a millisecond, of the things at these places of this frame: across the frame, or else `in_world`."""
     shift = _own_shift(places, view, elapsed_ms)
     return (shift if in_world else shift + _with_background(places, view) - places) / elapsed_ms
-
-
-def _in_view(places: Floats) -> Floats:
-    return np.minimum(np.maximum(places, 0), 1)
 
 
 def _with_background(places: Floats, view: View) -> Floats:

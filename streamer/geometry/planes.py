@@ -25,6 +25,11 @@ def grid_cell(grid: NDArray[Any], x: Floats, y: Floats) -> Ints:
     return clamp(y * rows, rows) * columns + clamp(x * columns, columns)
 
 
+def within_frame(places: Floats) -> Floats:
+    """The nearest places in view, in fractions of the frame."""
+    return np.minimum(np.maximum(places, 0), 1)
+
+
 def clamp(level: Floats, bins: int) -> Ints:
     """The whole part of `level`, kept among the bins. NaN goes to the last."""
     return np.maximum(np.fmin(level, bins - 1), 0).astype(np.intp)
